@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(fusegrad VERSION 0.1.0 LANGUAGES CXX)
+
+option(FUSEGRAD_TESTS "Build the tests" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# Most of a file's compile time goes to the standard headers, which a batch of files can share.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile the files of a target in batches")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
+add_compile_options(-Wall -Wextra -fno-semantic-interposition)
+
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_package(utf8proc REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(WGPU_LIBRARY wgpu_native REQUIRED)
+find_path(WGPU_INCLUDE_DIR wgpu.h REQUIRED)
+
+add_subdirectory(src)
+#add_subdirectory(cli)
+if(FUSEGRAD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

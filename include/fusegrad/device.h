@@ -1,0 +1,53 @@
+// The hardware that compiled functions run on.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fg {
+
+class Backend;
+
+struct DeviceOptions {
+  /// For the CPU; 0 is one for each core.
+  int threads = 0;
+  /// For WebGPU: keep to the limits that every adapter has, as a page in a browser gets by default.
+  bool portable_limits = false;
+  /// For "auto": roughly how much work is coming. A small job ends on the CPU before a GPU has opened.
+  double expected_flops = 1e18;
+};
+
+struct DeviceInfo {
+  std::string name;         // "cpu", "webgpu" or "cuda"
+  std::string description;  // the hardware or, if it is not available, the reason
+  bool available = false;
+  bool automatic = false;  // whether "auto" may choose it
+};
+
+/// A handle: copies refer to the same device, which closes when nothing uses it any more.
+/// A device, with all that lives on it, is for one thread at a time.
+class Device {
+ public:
+  /// `name` is "auto", "cpu", "webgpu" or "cuda". Throws InputError if that device is absent.
+  explicit Device(std::string_view name = "auto", const DeviceOptions& options = {});
+
+  const DeviceInfo& info() const;
+  /// The most memory that has been allocated on it at one time.
+  int64_t peak_bytes() const;
+  const std::shared_ptr<Backend>& backend() const { return backend_; }
+
+ private:
+  std::shared_ptr<Backend> backend_;
+};
+
+/// Every kind of device, present or not.
+std::vector<DeviceInfo> list_devices();
+
+/// The device of functions that are compiled without one: "auto", opened on first use.
+Device default_device();
+void set_default_device(const Device& device);
+
+}  // namespace fg

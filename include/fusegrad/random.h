@@ -1,0 +1,43 @@
+// Counter-based random numbers: a value depends only on its key and its position, so it is the same
+// on every device and in any order of evaluation.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "fusegrad/tensor.h"
+
+namespace fg {
+
+/// Restarts the sequence from which new parameters and compiled functions take their seeds.
+void manual_seed(uint64_t seed);
+/// The next seed of that sequence.
+uint64_t next_seed();
+
+/// A stream of random numbers on the host.
+class Random {
+ public:
+  /// Streams that differ in `purpose` or `index` are independent.
+  explicit Random(uint64_t seed, std::string_view purpose = {}, uint64_t index = 0);
+
+  uint64_t bits();
+  /// An integer in [0, bound).
+  int64_t below(int64_t bound);
+  /// A number in [0, 1).
+  double uniform();
+  /// A number from N(0, 1).
+  double normal();
+
+ private:
+  uint64_t key_;
+  uint64_t counter_ = 0;
+};
+
+// While tracing. Each call of the compiled function draws new values.
+
+/// Numbers in [0, 1).
+Tensor uniform(const Shape& shape, CallSite site = CallSite::current());
+/// Zeroes each element with probability `rate`, and scales the others by 1 / (1 - rate).
+Tensor dropout(const Operand& x, double rate);
+
+}  // namespace fg

@@ -1,0 +1,46 @@
+add_library(fusegrad SHARED)
+add_library(fusegrad::fusegrad ALIAS fusegrad)
+target_compile_features(fusegrad PUBLIC cxx_std_20)
+target_include_directories(fusegrad PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_options(fusegrad PRIVATE LINKER:-Bsymbolic-functions)
+
+# One folder of src/. USES names all the layers that it may call; with the tests on, it is linked
+# against those alone, so a wrong dependency fails. PUBLIC_API_ONLY hides their private headers.
+function(add_layer folder)
+  cmake_parse_arguments(layer "PUBLIC_API_ONLY" "" "USES;LIBRARIES" ${ARGN})
+  cmake_path(GET folder FILENAME name)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(fg_${name} OBJECT ${sources})
+  target_include_directories(fg_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  if(NOT layer_PUBLIC_API_ONLY)
+    target_include_directories(fg_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  endif()
+  target_link_libraries(fg_${name} PUBLIC ${layer_LIBRARIES})
+  target_link_libraries(fusegrad PRIVATE $<BUILD_INTERFACE:fg_${name}>)
+  if(FUSEGRAD_TESTS)
+    list(TRANSFORM layer_USES PREPEND fg_)
+    add_library(fg_${name}_alone MODULE)
+    target_link_libraries(fg_${name}_alone PRIVATE fg_${name} ${layer_USES})
+    target_link_options(fg_${name}_alone PRIVATE LINKER:--no-undefined)
+  endif()
+endfunction()
+
+set(below_runtime graph compiler shaders cpu webgpu)
+set(core ${below_runtime} runtime nn io text)
+
+add_layer(graph)
+add_layer(compiler USES graph)
+add_layer(shaders USES graph compiler)
+add_layer(backends/cpu USES graph compiler LIBRARIES hwy::hwy Threads::Threads)
+add_layer(backends/webgpu USES graph compiler shaders LIBRARIES ${CMAKE_DL_LIBS} Threads::Threads)
+
+# Highway includes simd.cpp once for each instruction set. On x86: AVX-512, AVX2 and the baseline.
+set_source_files_properties(backends/cpu/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_definitions(fg_cpu PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
+
+cmake_path(GET WGPU_LIBRARY FILENAME wgpu_file)
+cmake_path(GET WGPU_LIBRARY PARENT_PATH wgpu_folder)
+target_include_directories(fg_webgpu SYSTEM PRIVATE ${WGPU_INCLUDE_DIR})
+target_compile_definitions(fg_webgpu PRIVATE FUSEGRAD_WGPU_LIBRARY="${wgpu_file}")
+set_target_properties(fusegrad PROPERTIES BUILD_RPATH ${wgpu_folder})

@@ -1,0 +1,152 @@
+#include "backends/cpu/cpu_backend.h"
+
+#include <chrono>
+#include <cstring>
+#include <new>
+
+#include "backends/cpu/cpu_kernel.h"
+#include "fusegrad/error.h"
+#include "graph/format.h"
+#include "graph/integers.h"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
+
+namespace fg::cpu {
+namespace {
+
+class CpuMemory final : public BackendMemory {
+ public:
+  CpuMemory(Backend& backend, int64_t size) : BackendMemory(backend, size) {
+    // Huge pages spare the address translation that strided reads would otherwise wait for.
+    constexpr int64_t huge_page = 2 << 20;
+    const int64_t alignment = size * element_bytes >= huge_page / 4 ? huge_page : 128;
+    const int64_t bytes = round_up((size + 1) * element_bytes, alignment);
+    alignment_ = std::align_val_t{static_cast<size_t>(alignment)};
+    data_ = static_cast<float*>(operator new(bytes, alignment_, std::nothrow));
+    if (!data_) throw LimitError(std::format("cannot allocate {} on the cpu", format_bytes(bytes)));
+#ifdef __linux__
+    if (alignment == huge_page) madvise(data_, bytes, MADV_HUGEPAGE);
+#endif
+    std::fill_n(data_, size, 0.0F);
+  }
+  ~CpuMemory() override { operator delete(data_, alignment_); }
+
+  float* data() const { return data_; }
+
+  void write(int64_t offset, std::span<const std::byte> bytes) override {
+    std::ranges::copy(bytes, reinterpret_cast<std::byte*>(data_ + offset));
+  }
+
+  void copy(int64_t offset, Memory& source, int64_t source_offset, int64_t size) override {
+    std::copy_n(static_cast<CpuMemory&>(source).data_ + source_offset, size, data_ + offset);
+  }
+
+  std::shared_ptr<Readback> read(int64_t offset, int64_t size) override {
+    auto result = std::make_shared<HostReadback>(size);
+    std::ranges::copy(std::as_bytes(std::span(data_ + offset, size)), result->data.begin());
+    return result;
+  }
+
+ private:
+  float* data_;
+  std::align_val_t alignment_;
+};
+
+class CpuExecutable final : public Executable {
+ public:
+  CpuExecutable(Backend& backend, ThreadPool& pool, const Plan& plan, const Arenas& arenas)
+      : pool_(pool), plan_(plan), context_{best_simd(), pool.size(), {}} {
+    for (const Buffer& buffer : plan.buffers) {
+      context_.buffers.push_back(buffer.arena < 0 ? nullptr : static_cast<CpuMemory&>(*arenas[buffer.arena]).data() + buffer.offset);
+    }
+    int64_t scratch = 0;
+    for (const Kernel& kernel : plan.kernels) {
+      kernels_.push_back(std::visit([&](const auto& kind) { return build_kernel(kind, context_); }, kernel));
+      scratch = std::max(scratch, round_up(kernels_.back()->scratch_size(), 1024));
+    }
+    scratch_ = std::make_unique<CpuMemory>(backend, scratch * pool.size());
+    for (int thread = 0; thread < pool.size(); ++thread) context_.scratch.push_back(scratch_->data() + thread * scratch);
+  }
+
+  std::shared_ptr<Readback> make_readback() override { return std::make_shared<HostReadback>(output_size(plan_)); }
+
+  void launch(Readback& outputs) override {
+    const FlushDenormals flush;
+    for (const auto& kernel : kernels_) pool_.run(*kernel);
+    std::byte* next = static_cast<HostReadback&>(outputs).data.data();
+    for (const BufferId output : plan_.outputs) {
+      next = std::ranges::copy(std::as_bytes(std::span(context_.buffers[output], plan_.buffers[output].size)), next).out;
+    }
+  }
+
+  std::vector<double> profile() override {
+    using Clock = std::chrono::steady_clock;
+    const FlushDenormals flush;
+    std::vector<double> seconds;
+    seconds.reserve(kernels_.size());
+    for (const auto& kernel : kernels_) {
+      const Clock::time_point start = Clock::now();
+      pool_.run(*kernel);
+      seconds.push_back(std::chrono::duration<double>(Clock::now() - start).count());
+    }
+    return seconds;
+  }
+
+  std::vector<std::string> sources() const override { return {}; }
+
+ private:
+  ThreadPool& pool_;
+  const Plan& plan_;
+  Context context_;
+  std::vector<std::unique_ptr<CpuKernel>> kernels_;
+  std::unique_ptr<CpuMemory> scratch_;  // which keeps the backend, and so the pool, alive
+};
+
+int64_t installed_memory() {
+#ifdef __linux__
+  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+#else
+  return Target::unlimited;
+#endif
+}
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads)
+      : pool_(threads), info_{"cpu", std::format("{} thread{}, {}", threads, threads == 1 ? "" : "s", best_simd().name), true, true} {}
+
+  const DeviceInfo& info() const override { return info_; }
+  const Target& target() const override { return target_; }
+
+  std::shared_ptr<Memory> allocate(int64_t size) override { return std::make_shared<CpuMemory>(*this, size); }
+
+  std::unique_ptr<Executable> build(const Plan& plan, const Arenas& arenas) override {
+    return std::make_unique<CpuExecutable>(*this, pool_, plan, arenas);
+  }
+
+ private:
+  ThreadPool pool_;
+  DeviceInfo info_;
+  Target target_{.name = "the cpu",
+                 .total_bytes = installed_memory(),
+                 .contiguous_sums = {.longest = 16384, .chunk = 2048},
+                 .strided_sums = {.longest = 128, .chunk = 16},
+                 .matmul_tiles = 16,
+                 .matmul_chunk = 2048};
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> open(const DeviceOptions& options) {
+  constexpr int most_threads = 1024;
+  if (options.threads < 0 || options.threads > most_threads) {
+    throw InputError(std::format("the number of threads must be from 1 to {}, not {}", most_threads, options.threads));
+  }
+  const int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+  return std::make_shared<CpuBackend>(options.threads > 0 ? options.threads : cores);
+}
+
+}  // namespace fg::cpu

@@ -1,0 +1,35 @@
+// A kernel of the Plan, made ready for this processor: addresses resolved and tasks cut.
+#pragma once
+
+#include <memory>
+
+#include "backends/cpu/simd.h"
+#include "backends/cpu/thread_pool.h"
+#include "compiler/plan.h"
+
+namespace fg::cpu {
+
+/// What kernels are built against. It outlives them.
+struct Context {
+  const Simd& simd;
+  int threads;
+  std::vector<float*> buffers;
+  std::vector<float*> scratch{};  // for each thread; set once all kernels have said what they need
+
+  float* address(const Access& access) const { return buffers[access.buffer] + access.layout.offset; }
+};
+
+class CpuKernel : public ThreadPool::Job {
+ public:
+  /// The floats of scratch memory that each thread needs.
+  virtual int64_t scratch_size() const = 0;
+};
+
+std::unique_ptr<CpuKernel> build_kernel(const MapKernel& kernel, const Context& context);
+std::unique_ptr<CpuKernel> build_kernel(const RowKernel& kernel, const Context& context);
+std::unique_ptr<CpuKernel> build_kernel(const MatmulKernel& kernel, const Context& context);
+std::unique_ptr<CpuKernel> build_kernel(const ScatterKernel& kernel, const Context& context);
+std::unique_ptr<CpuKernel> build_kernel(const ScanKernel& kernel, const Context& context);
+std::unique_ptr<CpuKernel> build_kernel(const AttentionKernel& kernel, const Context& context);
+
+}  // namespace fg::cpu

@@ -1,0 +1,51 @@
+#include "backends/cpu/simd.h"
+
+#include <array>
+#include <limits>
+#include <numbers>
+#include <utility>
+
+// Highway compiles this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd.cpp"
+#include <hwy/foreach_target.h>  // IWYU pragma: keep
+//
+#include <hwy/highway.h>
+
+#include "backends/cpu/simd_gemm-inl.h"
+#include "backends/cpu/simd_softmax-inl.h"
+#include "backends/cpu/simd_tiles-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace fg::cpu::HWY_NAMESPACE {
+
+const Simd& table() {
+  static const Simd simd{.name = hwy::TargetName(HWY_TARGET),
+                         .lanes = lanes,
+                         .strip_rows = strip_rows,
+                         .panel_width = panel_vectors * lanes,
+                         .map = map_function,
+                         .multiply_add = map_tile<MultiplyAdd>,
+                         .reduce = reduce_function,
+                         .copy = copy,
+                         .spread = spread,
+                         .ramp = ramp,
+                         .transpose = transpose,
+                         .gemm = gemm,
+                         .softmax = softmax,
+                         .softmax_backward = softmax_backward};
+  return simd;
+}
+
+}  // namespace fg::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace fg::cpu {
+
+HWY_EXPORT(table);
+
+const Simd& best_simd() { return HWY_DYNAMIC_DISPATCH(table)(); }
+
+}  // namespace fg::cpu
+#endif

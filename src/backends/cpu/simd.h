@@ -1,0 +1,89 @@
+// The innermost loops, compiled once for each instruction set and chosen at run time. Everything
+// around them is ordinary C++. Memory is addressed as floats; integers are the same bits.
+#pragma once
+
+#include "graph/scalar_ops.h"
+
+namespace fg::cpu {
+
+/// The most floats that a vector holds, on any instruction set.
+inline constexpr int64_t max_lanes = 16;
+
+/// A small matrix in cache. If it is constant down its columns, `stride` is 0. If it is constant
+/// along its rows, `moves` is false, and each row is one whole vector of that value.
+struct Tile {
+  const float* data;
+  int64_t stride;
+  bool moves;
+};
+
+/// A matrix to be written.
+struct TileOut {
+  float* data;
+  int64_t stride;
+};
+
+/// An elementwise function is given three operands, whether it needs them or not.
+using TileFunction = void (*)(const Tile* operands, TileOut out, int64_t rows, int64_t cols);
+
+/// c[m, n] = a[m, k] b[k, n], or += with `accumulate`. `b` lies in panels of `panel_width` columns,
+/// each of whose rows can be read up to a whole number of vectors.
+struct Gemm {
+  const float* a;
+  int64_t a_row, a_col;
+  const float* b;
+  int64_t b_row, b_panel;
+  TileOut c;
+  int64_t m, n, k;
+  bool accumulate = false;
+};
+
+/// Rows of attention scores. Row i sees its first `visible + i * growth` keys, at most `keys`.
+struct ScoreRows {
+  float* scores;
+  int64_t stride;  // a multiple of max_lanes
+  int64_t rows, keys;
+  int64_t visible, growth;
+  float scale;  // in base 2
+  float* log_sum_exp;
+  int64_t log_sum_exp_stride;
+
+  struct Dropout {
+    bool enabled = false;
+    int32_t key = 0, threshold = 0;
+    uint32_t first_index = 0, index_stride = 0;
+    float keep_scale = 1;
+  } dropout{};
+};
+
+struct Simd {
+  const char* name;
+  int64_t lanes;
+  int64_t strip_rows;   // the register tile of `gemm`
+  int64_t panel_width;  //
+
+  /// `dtype` is that of the first operand.
+  TileFunction (*map)(ScalarOp op, DType dtype);
+  /// a * b + c
+  TileFunction multiply_add;
+  /// Gives one vector for each row, or with `down_columns` a single row.
+  TileFunction (*reduce)(ScalarOp op, DType dtype, bool down_columns);
+  void (*copy)(Tile from, TileOut out, int64_t rows, int64_t cols);
+  /// Spreads the first element of each row over a vector.
+  void (*spread)(const float* from, int64_t stride, float* out, int64_t rows);
+  /// first + row * row_step + col * col_step, as integers.
+  void (*ramp)(int32_t first, int32_t row_step, int32_t col_step, TileOut out, int64_t rows, int64_t cols);
+  /// out[r][c] = from[c * stride + r]
+  void (*transpose)(const float* from, int64_t stride, TileOut out, int64_t rows, int64_t cols);
+  void (*gemm)(const Gemm& product);
+
+  /// Turns scores into weights, and writes each row's log-sum-exp. Hidden scores are minus infinity.
+  void (*softmax)(const ScoreRows& rows);
+  /// Turns scores into weights, and `grads` from the gradient of the weights into that of the scores.
+  void (*softmax_backward)(const ScoreRows& rows, float* grads, const float* delta, int64_t delta_stride);
+};
+
+/// The best that this processor has.
+const Simd& best_simd();
+
+}  // namespace fg::cpu

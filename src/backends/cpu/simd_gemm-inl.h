@@ -1,0 +1,73 @@
+// The matrix product of operands that are in cache, by tiles that are held in registers.
+#if defined(FUSEGRAD_SIMD_GEMM) == defined(HWY_TARGET_TOGGLE)
+#ifdef FUSEGRAD_SIMD_GEMM
+#undef FUSEGRAD_SIMD_GEMM
+#else
+#define FUSEGRAD_SIMD_GEMM
+#endif
+
+#include "backends/cpu/simd_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace fg::cpu::HWY_NAMESPACE {
+
+// 24 sums fill most of 32 registers, and 12 most of 16.
+inline constexpr int strip_rows = 6;
+inline constexpr int panel_vectors = HWY_REGISTERS >= 32 ? 4 : 2;
+
+/// `last_lanes` of the last vector belong to the result.
+template <int Rows, int Vectors>
+void register_tile(const Gemm& gemm, const float* a, const float* b, float* c, size_t last_lanes) {
+  const auto [a_row, a_col, b_row, c_row] = std::array{gemm.a_row, gemm.a_col, gemm.b_row, gemm.c.stride};
+  std::array<Floats, size_t{Rows} * Vectors> sums;
+#pragma GCC unroll 24
+  for (int i = 0; i < Rows * Vectors; ++i) sums[i] = hn::Zero(df);
+
+#pragma GCC unroll 2
+  for (int64_t left = gemm.k; left > 0; --left, a += a_col, b += b_row) {
+    std::array<Floats, Vectors> columns;
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) columns[v] = hn::LoadU(df, b + v * lanes);
+#pragma GCC unroll 6
+    for (int row = 0; row < Rows; ++row) {
+      const Floats factor = splat(a[row * a_row]);
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) sums[row * Vectors + v] = hn::MulAdd(factor, columns[v], sums[row * Vectors + v]);
+    }
+  }
+
+  const bool accumulate = gemm.accumulate;
+#pragma GCC unroll 24
+  for (int i = 0; i < Rows * Vectors; ++i) {
+    float* out = c + i / Vectors * c_row + i % Vectors * lanes;
+    if (i % Vectors < Vectors - 1 || last_lanes == lanes) {
+      hn::StoreU(accumulate ? hn::Add(sums[i], hn::LoadU(df, out)) : sums[i], df, out);
+    } else {
+      hn::StoreN(accumulate ? hn::Add(sums[i], hn::LoadN(df, out, last_lanes)) : sums[i], df, out, last_lanes);
+    }
+  }
+}
+
+template <int... Sizes>
+constexpr auto register_tiles(std::integer_sequence<int, Sizes...>) {
+  return std::array{&register_tile<Sizes / panel_vectors + 1, Sizes % panel_vectors + 1>...};
+}
+
+inline void gemm(const Gemm& product) {
+  static constexpr auto tiles = register_tiles(std::make_integer_sequence<int, strip_rows * panel_vectors>());
+  constexpr int64_t panel_width = panel_vectors * lanes;
+  for (int64_t row = 0; row < product.m; row += strip_rows) {
+    const int64_t rows = std::min<int64_t>(strip_rows, product.m - row);
+    const float* panel = product.b;
+    for (int64_t col = 0; col < product.n; col += panel_width, panel += product.b_panel) {
+      const int64_t last = std::min(panel_width, product.n - col) - 1;
+      tiles[(rows - 1) * panel_vectors + last / lanes](product, product.a + row * product.a_row, panel,
+                                                       product.c.data + row * product.c.stride + col, last % lanes + 1);
+    }
+  }
+}
+
+}  // namespace fg::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

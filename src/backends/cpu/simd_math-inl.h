@@ -1,0 +1,197 @@
+// The scalar primitives on vectors. Each is right on the whole range of floats, NaN included.
+#if defined(FUSEGRAD_SIMD_MATH) == defined(HWY_TARGET_TOGGLE)
+#ifdef FUSEGRAD_SIMD_MATH
+#undef FUSEGRAD_SIMD_MATH
+#else
+#define FUSEGRAD_SIMD_MATH
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "backends/cpu/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace fg::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+inline constexpr hn::CappedTag<float, max_lanes> df;
+inline constexpr hn::RebindToSigned<decltype(df)> di;
+inline constexpr hn::RebindToUnsigned<decltype(df)> du;
+inline constexpr int64_t lanes = hn::MaxLanes(df);
+using Floats = hn::Vec<decltype(df)>;
+using Ints = hn::Vec<decltype(di)>;
+
+inline constexpr float infinity = std::numeric_limits<float>::infinity();
+
+HWY_INLINE Floats splat(float x) { return hn::Set(df, x); }
+HWY_INLINE Ints as_ints(Floats x) { return hn::BitCast(di, x); }
+HWY_INLINE Floats as_floats(Ints x) { return hn::BitCast(df, x); }
+
+/// The coefficients come highest power first.
+template <size_t N>
+HWY_INLINE Floats polynomial(Floats x, const std::array<float, N>& coefficients) {
+  Floats sum = splat(coefficients[0]);
+#pragma GCC unroll 8
+  for (size_t i = 1; i < N; ++i) sum = hn::MulAdd(sum, x, splat(coefficients[i]));
+  return sum;
+}
+
+/// Unlike Min and Max, these keep NaN.
+HWY_INLINE Floats at_most(Floats x, float high) { return hn::IfThenElse(hn::Gt(x, splat(high)), splat(high), x); }
+HWY_INLINE Floats at_least(Floats x, float low) { return hn::IfThenElse(hn::Lt(x, splat(low)), splat(low), x); }
+
+/// e^r * 2^n, for |r| <= ln(2) / 2 and a whole n in [-252, 254].
+HWY_INLINE Floats scaled_exp(Floats r, Floats n) {
+  constexpr std::array taylor = {1 / 5040.0F, 1 / 720.0F, 1 / 120.0F, 1 / 24.0F, 1 / 6.0F, 0.5F, 1.0F, 1.0F};
+#if HWY_TARGET <= HWY_AVX3
+  return hn::MulByFloorPow2(polynomial(r, taylor), n);
+#else
+  const Ints exponent = hn::Add(hn::ConvertInRangeTo(di, n), hn::Set(di, 2 * 127));
+  const Ints half = hn::ShiftRight<1>(exponent);  // two factors, so that each is a normal float
+  return hn::Mul(hn::Mul(polynomial(r, taylor), as_floats(hn::ShiftLeft<23>(half))),
+                 as_floats(hn::ShiftLeft<23>(hn::Sub(exponent, half))));
+#endif
+}
+
+HWY_INLINE Floats exp(Floats x) {
+  constexpr float ln2_high = 0.693359375F;  // few bits, so that n times it is exact
+  constexpr auto ln2_low = static_cast<float>(std::numbers::ln2 - ln2_high);
+  x = at_most(at_least(x, -110), 90);
+  const Floats n = hn::Round(hn::Mul(x, splat(std::numbers::log2e_v<float>)));
+  return scaled_exp(hn::NegMulAdd(n, splat(ln2_low), hn::NegMulAdd(n, splat(ln2_high), x)), n);
+}
+
+/// 2^x, for x < 128.
+HWY_INLINE Floats exp2(Floats x) {
+  x = at_least(x, -160);
+  const Floats n = hn::Round(x);
+  return scaled_exp(hn::Mul(hn::Sub(x, n), splat(std::numbers::ln2_v<float>)), n);
+}
+
+HWY_INLINE Floats log(Floats x) {
+  const auto ordinary = hn::And(hn::Gt(x, hn::Zero(df)), hn::Lt(x, splat(infinity)));
+  const Floats special = hn::IfThenElse(hn::Eq(x, hn::Zero(df)), splat(-infinity),
+                                        hn::IfThenElse(hn::Lt(x, hn::Zero(df)), hn::NaN(df), x));
+  return hn::IfThenElse(ordinary, hn::Log(df, x), special);
+}
+
+template <bool Cosine>
+HWY_INLINE Floats sine(Floats x) {
+  const Floats fast = Cosine ? hn::Cos(df, x) : hn::Sin(df, x);
+  const auto in_range = hn::Lt(hn::Abs(x), splat(30000));  // of Highway's argument reduction
+  if (hn::AllTrue(df, in_range)) return fast;
+  std::array<float, lanes> values;
+  hn::StoreU(x, df, values.data());
+  for (float& value : values) value = Cosine ? std::cos(value) : std::sin(value);
+  return hn::IfThenElse(in_range, fast, hn::LoadU(df, values.data()));
+}
+
+HWY_INLINE Floats erf(Floats x) {
+  const Floats size = at_most(hn::Abs(x), erf_limit);
+  const Floats far = hn::Sub(splat(1), exp2(hn::Mul(size, polynomial(size, erf_exponent))));
+  const Floats near = hn::Mul(x, polynomial(hn::Mul(x, x), erf_series));
+  return hn::IfThenElse(hn::Lt(size, splat(erf_series_limit)), near, hn::CopySignToAbs(far, x));
+}
+
+HWY_INLINE Floats tanh(Floats x) {
+  const Floats size = hn::Abs(x);
+  const Floats far = hn::Sub(splat(1), hn::Div(splat(2), hn::Add(exp(hn::Add(size, size)), splat(1))));
+  const Floats near = hn::Mul(x, polynomial(hn::Mul(x, x), tanh_series));
+  return hn::IfThenElse(hn::Lt(size, splat(tanh_series_limit)), near, hn::CopySignToAbs(far, x));
+}
+
+HWY_INLINE Floats sigmoid(Floats x) { return hn::Div(splat(1), hn::Add(exp(hn::Neg(x)), splat(1))); }
+
+HWY_INLINE Floats softplus(Floats x) {
+  return hn::Add(at_least(x, 0), hn::Log1p(df, exp(hn::Neg(hn::Abs(x)))));
+}
+
+HWY_INLINE Floats pow(Floats base, Floats exponent) {
+  const Floats size = hn::Abs(base);
+  const auto is_one = hn::Or(hn::Eq(exponent, hn::Zero(df)), hn::Eq(size, splat(1)));
+  const Floats power = hn::IfThenElse(is_one, splat(1), exp(hn::Mul(exponent, log(size))));
+  const auto is_whole = [](Floats x) HWY_ATTR { return hn::Eq(hn::Floor(x), x); };
+  const Floats of_negative = hn::IfThenElse(is_whole(hn::Mul(exponent, splat(0.5F))), power,
+                                            hn::IfThenElse(is_whole(exponent), hn::Neg(power), hn::NaN(df)));
+  return hn::IfThenElse(hn::Lt(base, hn::Zero(df)), of_negative, power);
+}
+
+HWY_INLINE Ints hash(Ints key, Ints index) {
+  const auto mix = [](Ints signed_x) HWY_ATTR {
+    auto x = hn::BitCast(du, signed_x);
+    x = hn::Mul(hn::Xor(x, hn::ShiftRight<16>(x)), hn::Set(du, hash_factors[0]));
+    x = hn::Mul(hn::Xor(x, hn::ShiftRight<15>(x)), hn::Set(du, hash_factors[1]));
+    return hn::BitCast(di, hn::Xor(x, hn::ShiftRight<16>(x)));
+  };
+  return mix(hn::Xor(mix(hn::Add(index, key)), key));
+}
+
+/// The primitives that floats and integers have in common.
+template <ScalarOp Op, class V>
+HWY_INLINE Floats arithmetic(V a, V b) {
+  using enum ScalarOp;
+  const auto value = [](V x) HWY_ATTR { return hn::BitCast(df, x); };
+  const auto truth = [](auto mask) HWY_ATTR { return as_floats(hn::IfThenElseZero(hn::RebindMask(di, mask), hn::Set(di, 1))); };
+  const auto unless_nan = [&](auto keeps_a) HWY_ATTR {
+    if constexpr (hwy::IsFloat<hn::TFromV<V>>()) keeps_a = hn::Or(keeps_a, hn::IsNaN(a));
+    return value(hn::IfThenElse(keeps_a, a, b));
+  };
+  if constexpr (Op == Neg) return value(hn::Neg(a));
+  if constexpr (Op == Abs) return value(hn::Abs(a));
+  if constexpr (Op == Add) return value(hn::Add(a, b));
+  if constexpr (Op == Sub) return value(hn::Sub(a, b));
+  if constexpr (Op == Mul) return value(hn::Mul(a, b));
+  if constexpr (Op == Min) return unless_nan(hn::Lt(a, b));
+  if constexpr (Op == Max) return unless_nan(hn::Gt(a, b));
+  if constexpr (Op == Less) return truth(hn::Lt(a, b));
+  if constexpr (Op == LessEqual) return truth(hn::Le(a, b));
+  if constexpr (Op == Equal) return truth(hn::Eq(a, b));
+  if constexpr (Op == NotEqual) return truth(hn::Not(hn::Eq(a, b)));
+}
+
+constexpr bool has_integer_form(ScalarOp op) {
+  using enum ScalarOp;
+  return op == Neg || op == Abs || (op >= Add && op <= NotEqual && op != Div && op != Pow);
+}
+
+template <ScalarOp Op, bool OnFloats>
+struct Primitive {
+  static HWY_INLINE Floats of(Floats a, [[maybe_unused]] Floats b, [[maybe_unused]] Floats c) {
+    using enum ScalarOp;
+    // clang-format off
+    if constexpr (has_integer_form(Op) && OnFloats) return arithmetic<Op>(a, b);
+    else if constexpr (has_integer_form(Op)) return arithmetic<Op>(as_ints(a), as_ints(b));
+    else if constexpr (Op == Floor) return hn::Floor(a);
+    else if constexpr (Op == Relu) return at_least(a, 0);
+    else if constexpr (Op == Sqrt) return hn::Sqrt(a);
+    else if constexpr (Op == Rsqrt) return hn::Div(splat(1), hn::Sqrt(a));
+    else if constexpr (Op == Exp) return exp(a);
+    else if constexpr (Op == Log) return log(a);
+    else if constexpr (Op == Sin || Op == Cos) return sine<Op == Cos>(a);
+    else if constexpr (Op == Erf) return erf(a);
+    else if constexpr (Op == Tanh) return tanh(a);
+    else if constexpr (Op == Sigmoid) return sigmoid(a);
+    else if constexpr (Op == Softplus) return softplus(a);
+    else if constexpr (Op == Div) return hn::Div(a, b);
+    else if constexpr (Op == Pow) return pow(a, b);
+    else if constexpr (Op == Select) return as_floats(hn::IfThenElse(hn::Eq(as_ints(a), hn::Zero(di)), as_ints(c), as_ints(b)));
+    else if constexpr (Op == ToFloat) return hn::ConvertTo(df, as_ints(a));
+    else if constexpr (Op == ToInt) return as_floats(hn::ConvertTo(di, hn::IfThenZeroElse(hn::IsNaN(a), a)));
+    else if constexpr (Op == Detach) return a;
+    else if constexpr (Op == Hash) return as_floats(hash(as_ints(a), as_ints(b)));
+    else if constexpr (Op == UnitFloat) return hn::Mul(hn::ConvertTo(df, hn::BitCast(di, hn::ShiftRight<8>(hn::BitCast(du, a)))), splat(0x1p-24F));
+    else static_assert(OnFloats && Op == Neg, "a scalar primitive has no SIMD form");
+    // clang-format on
+  }
+};
+
+}  // namespace fg::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

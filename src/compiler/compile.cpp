@@ -1,0 +1,31 @@
+#include "compiler/compile.h"
+
+#include "compiler/fuse.h"
+#include "compiler/limits.h"
+#include "compiler/plan_memory.h"
+#include "compiler/prune.h"
+#include "compiler/simplify.h"
+#include "compiler/stage_long_sums.h"
+
+namespace fg {
+
+Plan compile_graph(const Graph& graph, const Target& target, bool fused) {
+  Graph prepared = simplify(graph, fused ? Simplification::Full : Simplification::Essential);
+  check_tensor_sizes(prepared, target);
+  if (fused) prepared = stage_long_sums(prepared, target);
+
+  const auto plan_with = [&](int64_t kernel_buffers) {
+    Plan plan = fuse(prepared, {.enabled = fused, .kernel_buffers = kernel_buffers});
+    prune(plan);
+    plan_memory(plan, target);
+    return plan;
+  };
+  // A kernel's buffers mostly share a few arenas, but that is known only once memory is planned.
+  constexpr int64_t generous = 32;
+  Plan plan = plan_with(generous);
+  if (!fits_bindings(plan, target)) plan = plan_with(target.kernel_arenas);
+  check_plan(plan, target);
+  return plan;
+}
+
+}  // namespace fg

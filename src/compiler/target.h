@@ -1,0 +1,38 @@
+// What the compiler needs to know of a device.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+
+namespace fg {
+
+struct Target {
+  static constexpr int64_t unlimited = std::numeric_limits<int64_t>::max();
+
+  std::string name;
+  /// The largest allocation that a kernel can address.
+  int64_t arena_bytes = unlimited;
+  int64_t total_bytes = unlimited;
+  /// How many arenas one kernel can use.
+  int64_t kernel_arenas = unlimited;
+  /// Whether an arena is bound either as scalars or as vectors, so that the two are best kept apart.
+  bool typed_arenas = false;
+
+  /// A reduction with more than `longest` terms is done in two stages, the first of `chunk` terms.
+  struct Staging {
+    int64_t longest;
+    int64_t chunk;
+  };
+  Staging contiguous_sums{};
+  Staging strided_sums{};
+
+  /// A matmul with fewer than `matmul_tiles` tiles of 128 x 128 has its inner dimension cut, into
+  /// chunks no shorter than `matmul_chunk`.
+  int64_t matmul_tiles = 1;
+  int64_t matmul_chunk = 1;
+  /// Whether many updates to a small table go to partial tables first.
+  bool stages_scatters = false;
+};
+
+}  // namespace fg

@@ -1,0 +1,47 @@
+// Ops whose addresses are data.
+#include "graph/primitives.h"
+
+namespace fg {
+
+Tensor gather(const Tensor& table, const Tensor& ids) {
+  return emit({.op = Op::Gather, .dtype = table.dtype(), .shape = table.shape().with(1, ids.size(1))},
+              {table, ids});
+}
+
+Tensor scatter(const Tensor& updates, const Tensor& ids, int64_t rows) {
+  return emit({.op = Op::Scatter, .dtype = updates.dtype(), .shape = updates.shape().with(1, rows)},
+              {updates, ids});
+}
+
+Tensor embedding(const Operand& table, const Operand& ids) {
+  require_rank("embedding", table, 1, "a table [rows, ...]");
+  require_dtype("embedding", "the ids", ids, DType::i32);
+  require_in_range("embedding", "id", ids, table.size(0));
+  const Shape row = table.shape().range(1, table.rank());
+  const Tensor rows = gather(reshape(table, {1, table.size(0), row.elements()}),
+                             reshape(ids, {1, ids.shape().elements()}));
+  return reshape(rows, ids.shape().join(row));
+}
+
+Tensor update_slice(const Operand& x, const Operand& update, int axis, const Operand& start) {
+  axis = checked_axis("update_slice", x, axis);
+  require_dtype("update_slice", "the start", start, DType::i32);
+  const Shape shape = x.shape();
+  if (update.rank() != x.rank() || update.shape().with(axis, shape[axis]) != shape ||
+      update.size(axis) > shape[axis] || start.rank() != 0) {
+    fail("update_slice", "{} does not fit into {} along axis {} from a start of shape {}",
+         update.shape(), shape, axis, start.shape());
+  }
+  const int64_t length = update.size(axis);
+  require_in_range("update_slice", "start", start, shape[axis] - length + 1);
+  if (length == 0) return x;
+
+  const int64_t outer = shape.range(0, axis).elements();
+  const int64_t inner = shape.range(axis + 1, shape.rank()).elements();
+  const Tensor source = broadcast_to(arange(shape[axis]) - start, {outer, shape[axis]});
+  const Tensor moved = reshape(gather(reshape(update, {outer, length, inner}), source), shape);
+  const Tensor offset = positions_along(x, axis) - start;
+  return where((offset >= 0) & (offset < length), moved, x);
+}
+
+}  // namespace fg

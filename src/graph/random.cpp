@@ -1,0 +1,77 @@
+#include "fusegrad/random.h"
+
+#include <atomic>
+#include <cmath>
+#include <numbers>
+
+#include "graph/primitives.h"
+
+namespace fg {
+namespace {
+
+constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+
+/// The output function of SplitMix64.
+uint64_t mix(uint64_t x) {
+  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+  return x ^ (x >> 31);
+}
+
+std::atomic<uint64_t> seed_sequence = 0;
+
+Tensor hash(const Operand& key, const Operand& index) {
+  return map(ScalarOp::Hash, DType::i32, {key, index});
+}
+
+Tensor random_bits(const Shape& shape) { return hash(random_key(), iota(shape)); }
+
+}  // namespace
+
+void manual_seed(uint64_t seed) { seed_sequence = mix(seed); }
+
+uint64_t next_seed() { return mix(seed_sequence += golden_ratio); }
+
+Random::Random(uint64_t seed, std::string_view purpose, uint64_t index) : key_(mix(seed + golden_ratio)) {
+  for (const char letter : purpose) key_ = mix(key_ + static_cast<unsigned char>(letter));
+  key_ = mix(key_ + index);
+}
+
+uint64_t Random::bits() { return mix(key_ + ++counter_ * golden_ratio); }
+
+int64_t Random::below(int64_t bound) {
+  if (bound < 1) throw InputError(std::format("there is no integer in [0, {})", bound));
+  return static_cast<int64_t>(bits() % bound);
+}
+
+double Random::uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
+
+double Random::normal() {
+  const double radius = std::sqrt(-2 * std::log(1 - uniform()));  // Box and Muller
+  return radius * std::cos(2 * std::numbers::pi * uniform());
+}
+
+Tensor random_key() {
+  Trace& trace = Trace::current();
+  if (!trace.random) trace.random.emplace(0);
+  if (!trace.call_key.defined()) {
+    const RandomState& state = *trace.random;
+    state.calls.assign(state.calls + 1);
+    trace.call_key = hash(state.seed, state.calls);
+  }
+  return hash(trace.call_key, trace.random_sites++);
+}
+
+Tensor uniform(const Shape& shape, CallSite site) {
+  note_call_site(site);
+  return map(ScalarOp::UnitFloat, DType::f32, {random_bits(shape)});
+}
+
+Tensor dropout(const Operand& x, double rate) {
+  if (!(rate >= 0 && rate <= 1)) fail("dropout", "the rate must be in [0, 1], not {}", rate);
+  if (rate == 0) return x;
+  if (rate == 1) return zeros(x.shape());
+  return where(random_bits(x.shape()) < dropout_threshold(rate), 0, x * (1 / (1 - rate)));
+}
+
+}  // namespace fg

@@ -1,0 +1,99 @@
+#include "fusegrad/optimizers.h"
+
+#include <cmath>
+
+#include "graph/primitives.h"
+
+namespace fg {
+namespace {
+
+void require_fraction(std::string_view optimizer, std::string_view name, double value) {
+  if (!(value >= 0 && value < 1)) throw InputError(std::format("{}: {} must be in [0, 1), not {}", optimizer, name, value));
+}
+
+Tensor penalized_grad(const Step& step, double decay) {
+  return step.decays && decay != 0 ? step.grad + step.weight * decay : step.grad;
+}
+
+Tensor shrunk_weight(const Step& step, double decay) {
+  return step.decays && decay != 0 ? step.weight * (1 - step.lr * decay) : step.weight;
+}
+
+/// Updates the running mean `name`, and returns it.
+Tensor running_mean(const Step& step, const std::string& name, double beta, const Tensor& term) {
+  const Variable mean = step.slot(name);
+  mean.assign(mean * beta + term * (1 - beta));
+  return mean;
+}
+
+/// 1 - beta^count, as 2t / (1 + t) with t = tanh(-count ln(beta) / 2): the plain form would cancel.
+Tensor bias_correction(double beta, const Tensor& count) {
+  if (beta == 0) return Operand(1.0);
+  const Tensor t = tanh(count * (-std::log(beta) / 2));
+  return 2 * t / (1 + t);
+}
+
+/// What Adam subtracts from the weight. The corrections are folded into two scalars.
+Tensor adam_move(const Step& step, const Tensor& grad, double beta1, double beta2, double epsilon) {
+  require_fraction("Adam", "beta1", beta1);
+  require_fraction("Adam", "beta2", beta2);
+  const Tensor root = sqrt(bias_correction(beta2, step.count));
+  const Tensor rate = step.lr * root / bias_correction(beta1, step.count);
+  const Tensor mean = running_mean(step, "mean", beta1, grad);
+  const Tensor mean_square = running_mean(step, "mean_square", beta2, square(grad));
+  return mean / (sqrt(mean_square) + root * epsilon) * rate;
+}
+
+/// Drives the singular values of each matrix of [count, rows, cols] towards 1. The quintic's
+/// coefficients are Keller Jordan's, chosen for a steep slope at zero rather than for convergence.
+Tensor orthogonalized(const Tensor& matrices, int iterations) {
+  constexpr double a = 3.4445;
+  constexpr double b = -4.7750;
+  constexpr double c = 2.0315;
+  const bool is_tall = matrices.size(1) > matrices.size(2);
+  Tensor x = matrices / maximum(sqrt(sum(square(matrices), {1, 2}, true)), 1e-7);
+  for (int i = 0; i < iterations; ++i) {
+    const Tensor transposed = swap_axes(x, 1, 2);
+    const Tensor gram = is_tall ? matmul(transposed, x) : matmul(x, transposed);
+    const Tensor factor = matmul(gram, gram) * c + gram * b;
+    x = (is_tall ? matmul(x, factor) : matmul(factor, x)) + x * a;
+  }
+  return x;
+}
+
+}  // namespace
+
+Tensor SGD::operator()(const Step& step) const {
+  require_fraction("SGD", "the momentum", momentum);
+  Tensor direction = penalized_grad(step, weight_decay);
+  if (momentum != 0) {
+    const Variable velocity = step.slot("momentum");
+    velocity.assign(velocity * momentum + direction);
+    direction = nesterov ? direction + velocity * momentum : Tensor(velocity);
+  }
+  return step.weight - direction * step.lr;
+}
+
+Tensor Adam::operator()(const Step& step) const {
+  return step.weight - adam_move(step, penalized_grad(step, weight_decay), beta1, beta2, epsilon);
+}
+
+Tensor AdamW::operator()(const Step& step) const {
+  const Tensor move = adam_move(step, step.grad, beta1, beta2, epsilon);
+  return shrunk_weight(step, weight_decay) - move;
+}
+
+Tensor Muon::operator()(const Step& step) const {
+  require_fraction("Muon", "the momentum", momentum);
+  const Shape shape = step.weight.shape();
+  if (shape.rank() < 3) {
+    throw InputError(std::format("Muon takes matrices, but was given a parameter of shape {}; give it the matrices as a group",
+                                 shape.range(1, shape.rank())));
+  }
+  const Tensor mean = running_mean(step, "momentum", momentum, step.grad);
+  const Tensor matrices = reshape(nesterov ? mean * momentum + step.grad * (1 - momentum) : mean, {shape[0], shape[1], -1});
+  const double aspect = std::max(1.0, static_cast<double>(shape[1]) / static_cast<double>(matrices.size(2)));
+  return shrunk_weight(step, weight_decay) - reshape(orthogonalized(matrices, iterations), shape) * (step.lr * std::sqrt(aspect));
+}
+
+}  // namespace fg

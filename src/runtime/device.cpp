@@ -1,0 +1,78 @@
+#include "fusegrad/device.h"
+
+#include <mutex>
+#include <optional>
+
+#include "backends/cpu/cpu_backend.h"
+#include "backends/webgpu/webgpu_backend.h"
+#include "fusegrad/error.h"
+#include "graph/format.h"
+
+namespace fg {
+namespace {
+
+constexpr std::string_view cuda_absence = "this build has no CUDA backend";
+
+/// What a laptop's cores get through in the second that a GPU takes to open and build its kernels.
+constexpr double flops_worth_a_gpu = 2e11;
+
+std::shared_ptr<Backend> open_best(const DeviceOptions& options) {
+  if (options.expected_flops < flops_worth_a_gpu) return cpu::open(options);
+  try {
+    return webgpu::open(options, true);
+  } catch (const InputError&) {
+    return cpu::open(options);
+  }
+}
+
+std::shared_ptr<Backend> open_named(std::string_view name, const DeviceOptions& options) {
+  if (name == "auto") return open_best(options);
+  if (name == "cpu") return cpu::open(options);
+  if (name != "webgpu" && name != "cuda") {
+    throw InputError(std::format("there is no device '{}'; choose auto, cpu, webgpu or cuda", name));
+  }
+  try {
+    if (name == "cuda") throw InputError(std::string(cuda_absence));
+    return webgpu::open(options, false);
+  } catch (const InputError& absence) {
+    throw InputError(std::format("the device {} is not available: {}; choose auto or cpu", name, absence.what()));
+  }
+}
+
+/// Never destroyed: by the time that statics are, a GPU's driver may have been unloaded.
+struct DefaultDevice {
+  std::mutex guard;
+  std::optional<Device> device;
+
+  static DefaultDevice& get() {
+    static auto* const instance = new DefaultDevice;
+    return *instance;
+  }
+};
+
+}  // namespace
+
+Device::Device(std::string_view name, const DeviceOptions& options) : backend_(open_named(name, options)) {}
+
+const DeviceInfo& Device::info() const { return backend_->info(); }
+
+int64_t Device::peak_bytes() const { return backend_->peak_bytes(); }
+
+std::vector<DeviceInfo> list_devices() {
+  return {Device("cpu").info(), webgpu::probe(), {"cuda", std::string(cuda_absence)}};
+}
+
+Device default_device() {
+  DefaultDevice& chosen = DefaultDevice::get();
+  const std::scoped_lock lock(chosen.guard);
+  if (!chosen.device) chosen.device.emplace();
+  return *chosen.device;
+}
+
+void set_default_device(const Device& device) {
+  DefaultDevice& chosen = DefaultDevice::get();
+  const std::scoped_lock lock(chosen.guard);
+  chosen.device = device;
+}
+
+}  // namespace fg
