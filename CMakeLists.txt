@@ -24,7 +24,7 @@ find_library(WGPU_LIBRARY wgpu_native REQUIRED)
 find_path(WGPU_INCLUDE_DIR wgpu.h REQUIRED)
 
 add_subdirectory(src)
-#add_subdirectory(cli)
+add_subdirectory(cli)
 if(FUSEGRAD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -33,6 +33,12 @@ add_layer(compiler USES graph)
 add_layer(shaders USES graph compiler)
 add_layer(backends/cpu USES graph compiler LIBRARIES hwy::hwy Threads::Threads)
 add_layer(backends/webgpu USES graph compiler shaders LIBRARIES ${CMAKE_DL_LIBS} Threads::Threads)
+add_layer(runtime USES ${below_runtime})
+add_layer(nn USES ${below_runtime} runtime)
+add_layer(io USES graph LIBRARIES nlohmann_json::nlohmann_json utf8proc::utf8proc ZLIB::ZLIB)
+add_layer(text USES graph io LIBRARIES utf8proc::utf8proc)
+add_layer(models PUBLIC_API_ONLY USES ${core})
+add_layer(train PUBLIC_API_ONLY USES ${core} models)
 
 # Highway includes simd.cpp once for each instruction set. On x86: AVX-512, AVX2 and the baseline.
 set_source_files_properties(backends/cpu/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

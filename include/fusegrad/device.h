@@ -16,7 +16,8 @@ struct DeviceOptions {
   int threads = 0;
   /// For WebGPU: keep to the limits that every adapter has, as a page in a browser gets by default.
   bool portable_limits = false;
-  /// For "auto": roughly how much work is coming. A small job ends on the CPU before a GPU has opened.
+  /// For "auto": roughly how much work is coming. A small job ends on the CPU before a GPU has
+  /// opened.
   double expected_flops = 1e18;
 };
 

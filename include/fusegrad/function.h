@@ -64,22 +64,23 @@ class Body {
  public:
   template <class F>
     requires(!std::same_as<F, Body>)
-  Body(F code) : arity_(arity_of<F>()), code_([code](const Tensors& inputs) mutable {
-    const auto run = [&]<size_t... I>(std::index_sequence<I...>) -> decltype(auto) {
-      if constexpr (arity_of<F>() < 0) {
-        return code(inputs);
-      } else {
-        return code(inputs[I]...);
-      }
-    };
-    constexpr auto positions = std::make_index_sequence<std::max(arity_of<F>(), 0)>();
-    if constexpr (std::is_void_v<decltype(run(positions))>) {
-      run(positions);
-      return Tensors();
-    } else {
-      return as_list(run(positions));
-    }
-  }) {}
+  Body(F code)
+      : arity_(arity_of<F>()), code_([code](const Tensors& inputs) mutable {
+          const auto run = [&]<size_t... I>(std::index_sequence<I...>) -> decltype(auto) {
+            if constexpr (arity_of<F>() < 0) {
+              return code(inputs);
+            } else {
+              return code(inputs[I]...);
+            }
+          };
+          constexpr auto positions = std::make_index_sequence<std::max(arity_of<F>(), 0)>();
+          if constexpr (std::is_void_v<decltype(run(positions))>) {
+            run(positions);
+            return Tensors();
+          } else {
+            return as_list(run(positions));
+          }
+        }) {}
 
   /// Throws if the number of inputs is wrong.
   Tensors operator()(const Tensors& inputs) const;
@@ -105,7 +106,8 @@ class Body {
     } else if constexpr (std::same_as<Outputs, Tensors>) {
       return outputs;
     } else {
-      return std::apply([](const auto&... each) { return Tensors{static_cast<Tensor>(each)...}; }, outputs);
+      return std::apply([](const auto&... each) { return Tensors{static_cast<Tensor>(each)...}; },
+                        outputs);
     }
   }
 

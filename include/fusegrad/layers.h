@@ -8,13 +8,15 @@ namespace fg::nn {
 
 struct LinearOptions {
   bool bias = true;
-  /// For the weight; the bias then starts at zero. By default both are uniform within 1 / sqrt(inputs).
+  /// For the weight; the bias then starts at zero. By default both are uniform within 1 /
+  /// sqrt(inputs).
   Initializer init{};
 };
 
 /// x weight^T + bias, on the last axis.
 struct Linear : Module {
-  Linear(Module* parent, std::string name, int64_t inputs, int64_t outputs, const LinearOptions& options = {});
+  Linear(Module* parent, std::string name, int64_t inputs, int64_t outputs,
+         const LinearOptions& options = {});
   Tensor operator()(const Operand& x) const;
 
   Parameter weight;  // [outputs, inputs]
@@ -22,7 +24,8 @@ struct Linear : Module {
 };
 
 struct Embedding : Module {
-  Embedding(Module* parent, std::string name, int64_t rows, int64_t width, Initializer init = init::normal(1));
+  Embedding(Module* parent, std::string name, int64_t rows, int64_t width,
+            Initializer init = init::normal(1));
   Tensor operator()(const Operand& ids) const;
 
   Parameter weight;  // [rows, width]
@@ -61,7 +64,8 @@ struct SelfAttentionOptions {
 
 /// Multi-head attention of [batch, time, width] to itself.
 struct SelfAttention : Module {
-  SelfAttention(Module* parent, std::string name, int64_t width, int64_t heads, SelfAttentionOptions options = {});
+  SelfAttention(Module* parent, std::string name, int64_t width, int64_t heads,
+                SelfAttentionOptions options = {});
   /// `mask` is as in AttentionOptions.
   Tensor operator()(const Operand& x, const Tensor& mask = {}) const;
 
@@ -85,7 +89,8 @@ struct TransformerBlockOptions {
 
 /// Pre-norm: x += attention(norm1(x)), then x += down(activation(up(norm2(x)))).
 struct TransformerBlock : Module {
-  TransformerBlock(Module* parent, std::string name, int64_t width, int64_t heads, const TransformerBlockOptions& options = {});
+  TransformerBlock(Module* parent, std::string name, int64_t width, int64_t heads,
+                   const TransformerBlockOptions& options = {});
   Tensor operator()(const Operand& x, const Tensor& mask = {}) const;
 
   LayerNorm norm1;

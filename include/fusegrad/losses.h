@@ -22,15 +22,20 @@ struct ClassLossOptions {
 };
 
 /// `logits` is [..., classes] and `targets` is the i32 [...].
-Tensor cross_entropy(const Operand& logits, const Operand& targets, const ClassLossOptions& options = {});
+Tensor cross_entropy(const Operand& logits, const Operand& targets,
+                     const ClassLossOptions& options = {});
 /// The same, from log-probabilities.
-Tensor nll_loss(const Operand& log_probabilities, const Operand& targets, const ClassLossOptions& options = {});
+Tensor nll_loss(const Operand& log_probabilities, const Operand& targets,
+                const ClassLossOptions& options = {});
 
 // These want two tensors of one shape: broadcasting [n, 1] against [n] is nearly always a mistake.
 
-Tensor mse_loss(const Operand& predictions, const Operand& targets, Reduction reduction = Reduction::mean);
+Tensor mse_loss(const Operand& predictions, const Operand& targets,
+                Reduction reduction = Reduction::mean);
 /// From probabilities. Each logarithm is at least -100, as in PyTorch.
-Tensor binary_cross_entropy(const Operand& probabilities, const Operand& targets, Reduction reduction = Reduction::mean);
-Tensor binary_cross_entropy_with_logits(const Operand& logits, const Operand& targets, Reduction reduction = Reduction::mean);
+Tensor binary_cross_entropy(const Operand& probabilities, const Operand& targets,
+                            Reduction reduction = Reduction::mean);
+Tensor binary_cross_entropy_with_logits(const Operand& logits, const Operand& targets,
+                                        Reduction reduction = Reduction::mean);
 
 }  // namespace fg

@@ -23,9 +23,9 @@ struct Step {
 /// How many parameters an optimiser can take at once, declared as its static member `batching`.
 /// The more it takes, the fewer kernels a step needs.
 enum class Batching : uint8_t {
-  single,    // one parameter, in its own shape: the default
-  stacked,   // those of one shape, as [how many, ...shape]
-  flat,      // any, end to end in one vector: for elementwise rules
+  single,   // one parameter, in its own shape: the default
+  stacked,  // those of one shape, as [how many, ...shape]
+  flat,     // any, end to end in one vector: for elementwise rules
 };
 
 struct SGD {

@@ -15,8 +15,9 @@ using Schedule = std::function<Tensor(const Tensor& step)>;
 
 namespace schedule {
 
-/// A number of steps. Give a scalar Variable to change it later without recompiling.
-using Steps = std::variant<double, int64_t, Variable>;
+/// A number of steps. Give a scalar Variable to change it later without recompiling, or, inside
+/// another schedule, a Tensor.
+using Steps = std::variant<double, int64_t, Variable, Tensor>;
 
 Schedule constant();
 /// From 1 to `final` in a straight line, where it then stays.

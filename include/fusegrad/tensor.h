@@ -53,7 +53,8 @@ class Operand : public Tensor {
   Operand(double number, DType dtype, CallSite site);
 };
 
-/// Offers `x` under a name, and returns it. It is computed only if the option `captures` asks for it.
+/// Offers `x` under a name, and returns it. It is computed only if the option `captures` asks for
+/// it.
 Tensor capture(std::string name, const Operand& x);
 
 /// Whether the function being traced is a training step. Dropout layers ask this.

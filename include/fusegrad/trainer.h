@@ -65,7 +65,8 @@ class Trainer {
   std::shared_ptr<Shared> shared_;
 };
 
-inline Trainer compile_training(const Module& model, Optimizer optimizer, Body loss, TrainingOptions options = {}) {
+inline Trainer compile_training(const Module& model, Optimizer optimizer, Body loss,
+                                TrainingOptions options = {}) {
   return {model, std::move(optimizer), std::move(loss), std::move(options)};
 }
 

@@ -49,7 +49,8 @@ class Backend : public Allocator, public std::enable_shared_from_this<Backend> {
 /// Memory that keeps its backend alive, and is counted by it.
 class BackendMemory : public Memory {
  public:
-  BackendMemory(Backend& backend, int64_t size) : backend_(backend.shared_from_this()), bytes_(size * element_bytes) {
+  BackendMemory(Backend& backend, int64_t size)
+      : backend_(backend.shared_from_this()), bytes_(size * element_bytes) {
     backend.peak_bytes_ = std::max(backend.peak_bytes_, backend.live_bytes_ += bytes_);
   }
   ~BackendMemory() override { backend_->live_bytes_ -= bytes_; }

@@ -8,8 +8,8 @@
 namespace fg {
 namespace {
 
-constexpr int repeat_cost = 48;     // the most that is computed twice rather than stored
-constexpr int broadcast_cost = 4;   // the most that is computed again for each repeated element
+constexpr int repeat_cost = 48;       // the most that is computed twice rather than stored
+constexpr int broadcast_cost = 4;     // the most that is computed again for each repeated element
 constexpr int expression_cost = 160;  // keeps kernels, and the recursion that builds them, bounded
 
 bool is_elementwise(Op op) { return op == Op::Map || op == Op::Gather; }
@@ -23,8 +23,13 @@ struct Expression {
 class Chooser {
  public:
   Chooser(const Graph& graph, int64_t most_loads)
-      : graph_(graph), most_loads_(most_loads), choices_(graph.nodes.size()), readers_(choices_.size()),
-        broadcast_(choices_.size()), exact_(choices_.size()), expressions_(choices_.size()) {}
+      : graph_(graph),
+        most_loads_(most_loads),
+        choices_(graph.nodes.size()),
+        readers_(choices_.size()),
+        broadcast_(choices_.size()),
+        exact_(choices_.size()),
+        expressions_(choices_.size()) {}
 
   std::vector<StoreChoice> choose() {
     find_readers();
@@ -42,7 +47,8 @@ class Chooser {
   /// A float that is computed twice may round differently, where a * b + c is contracted only once.
   /// `x == max(x)` has to see the very bits that the maximum saw.
   bool tests_equality(const Node& node) const {
-    return node.op == Op::Map && (node.scalar == ScalarOp::Equal || node.scalar == ScalarOp::NotEqual) &&
+    return node.op == Op::Map &&
+           (node.scalar == ScalarOp::Equal || node.scalar == ScalarOp::NotEqual) &&
            std::ranges::all_of(node.inputs, [&](NodeId input) {
              return graph_[input].dtype == DType::f32 && graph_[input].op != Op::Constant;
            });
@@ -53,9 +59,11 @@ class Chooser {
       const Node& node = graph_[id];
       for (const NodeId input : std::set(node.inputs.begin(), node.inputs.end())) {
         readers_[input] += is_view(node.op) ? readers_[id] : 1;
-        if (node.op == Op::Broadcast || (is_view(node.op) && broadcast_[id])) broadcast_[input] = true;
+        if (node.op == Op::Broadcast || (is_view(node.op) && broadcast_[id]))
+          broadcast_[input] = true;
         const bool inlines = is_view(node.op) || node.op == Op::Map || node.op == Op::Reduce ||
-                             node.op == Op::Concat || (node.op == Op::Gather && input != node.inputs[0]);
+                             node.op == Op::Concat ||
+                             (node.op == Op::Gather && input != node.inputs[0]);
         if (!inlines) require_in_memory(input);
         if (tests_equality(node)) {
           require_in_memory(input);
@@ -86,7 +94,9 @@ class Chooser {
 
   /// Recomputing saves nothing if it reads more tensors of full size than storing would.
   bool cheap_to_repeat(NodeId id) const {
-    const auto full_size = [&](NodeId load) { return 2 * graph_[load].elements() > graph_[id].elements(); };
+    const auto full_size = [&](NodeId load) {
+      return 2 * graph_[load].elements() > graph_[id].elements();
+    };
     const Expression& expression = expressions_[id];
     return graph_[id].op == Op::Map && expression.cost <= repeat_cost &&
            std::ranges::count_if(expression.loads, full_size) <= 1;

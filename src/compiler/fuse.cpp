@@ -15,9 +15,12 @@ constexpr int long_ago = 8;  // in kernels: a value this old was kept for the ba
 class Fuser {
  public:
   Fuser(const Graph& graph, const FusionOptions& options)
-      : graph_(graph), options_(options), placements_(place(graph, plan_)),
+      : graph_(graph),
+        options_(options),
+        placements_(place(graph, plan_)),
         choices_(choose_stored(graph, options.enabled ? options.kernel_buffers - 1 : 0)),
-        homes_(graph.nodes.size()), schedule_(options.kernel_buffers) {
+        homes_(graph.nodes.size()),
+        schedule_(options.kernel_buffers) {
     for (NodeId id = 0; id < count(graph.nodes); ++id) {
       if (graph[id].op == Op::Result) results_[{graph[id].inputs[0], graph[id].index}] = id;
     }
@@ -78,7 +81,8 @@ class Fuser {
     const Node& node = graph_[task.node];
     const bool reduces = node.op == Op::Reduce && !homes_[task.node];
     while (true) {
-      KernelDraft draft(graph_, homes_, reduces ? graph_[node.inputs[0]].elements() : node.elements());
+      KernelDraft draft(graph_, homes_,
+                        reduces ? graph_[node.inputs[0]].elements() : node.elements());
       if (draft.add(task.node, task.destination)) return draft;
       materialize(draft.obstacle());
     }
@@ -163,19 +167,27 @@ class Fuser {
     const int64_t batch = left.range(0, left.rank() - 2).elements();
     const auto [m, k, n] = std::array{left[-2], left[-1], node.shape[-1]};
     const bool is_cut = node.shape.rank() > left.rank();
-    append(MatmulKernel{.batch = batch, .m = m, .n = n, .k = k,
-                        .parts = is_cut ? node.shape[0] : 1, .chunk = is_cut ? node.step : k,
+    append(MatmulKernel{.batch = batch,
+                        .m = m,
+                        .n = n,
+                        .k = k,
+                        .parts = is_cut ? node.shape[0] : 1,
+                        .chunk = is_cut ? node.step : k,
                         .a = operand(node.inputs[0], {batch, m, k}),
-                        .b = operand(node.inputs[1], {batch, k, n}), .program = {}},
+                        .b = operand(node.inputs[1], {batch, k, n}),
+                        .program = {}},
            id);
   }
 
   void add_scatter(NodeId id) {
     const Node& node = graph_[id];
     const Shape& updates = graph_[node.inputs[0]].shape;
-    append(ScatterKernel{.batch = updates[0], .count = updates[1], .rows = node.shape[1],
+    append(ScatterKernel{.batch = updates[0],
+                         .count = updates[1],
+                         .rows = node.shape[1],
                          .ids = operand(node.inputs[1], updates.range(0, 2)),
-                         .updates = operand(node.inputs[0], updates, true), .program = {}},
+                         .updates = operand(node.inputs[0], updates, true),
+                         .program = {}},
            id);
   }
 
@@ -184,7 +196,11 @@ class Fuser {
     const Shape grid{node.shape.range(0, node.axis).elements(), node.shape[node.axis],
                      node.shape.range(node.axis + 1, node.shape.rank()).elements()};
     const Access to = destination(id);
-    const int writer = append(ScanKernel{grid[0], grid[1], grid[2], node.dtype, operand(node.inputs[0], grid),
+    const int writer = append(ScanKernel{grid[0],
+                                         grid[1],
+                                         grid[2],
+                                         node.dtype,
+                                         operand(node.inputs[0], grid),
                                          {to.buffer, compose(to.layout, row_major(grid)).value()}},
                               id);
     homes_[id] = Home{to, {writer}};
@@ -195,7 +211,8 @@ class Fuser {
     const Node& node = graph_[id];
     const auto input = [&](int position, bool must_be_plain = true) {
       const Shape& shape = graph_[node.inputs[position]].shape;
-      return operand(node.inputs[position], shape.rank() == 0 ? Shape{1, 1, 1, 1} : shape, must_be_plain);
+      return operand(node.inputs[position], shape.rank() == 0 ? Shape{1, 1, 1, 1} : shape,
+                     must_be_plain);
     };
     const auto unless_constant = [&](int position, double neutral) -> std::optional<Access> {
       const Node& given = graph_[node.inputs[position]];
@@ -204,16 +221,28 @@ class Fuser {
     };
     const Shape& q = graph_[node.inputs[Query]].shape;
     const Shape& k = graph_[node.inputs[Key]].shape;
-    AttentionKernel kernel{q[0], q[1], k[1], q[2], k[2], q[3], node.attention, input(Query), input(Key), input(Value),
-                           unless_constant(Mask, 1), unless_constant(Length, static_cast<double>(k[2]))};
+    AttentionKernel kernel{q[0],
+                           q[1],
+                           k[1],
+                           q[2],
+                           k[2],
+                           q[3],
+                           node.attention,
+                           input(Query),
+                           input(Key),
+                           input(Value),
+                           unless_constant(Mask, 1),
+                           unless_constant(Length, static_cast<double>(k[2]))};
     if (node.attention.dropout > 0) kernel.dropout_key = input(DropoutKey);
 
     std::vector<std::pair<NodeId, Access>> read_results;
     std::vector<Access> results;
     for (const Shape& shape : result_shapes(graph_, node)) {
       const auto reader = results_.find({id, results.size()});
-      const Access to = reader != results_.end() ? destination(reader->second)
-                                                 : new_buffer(plan_, Buffer::Temporary, shape.elements(), describe(graph_, id));
+      const Access to =
+          reader != results_.end()
+              ? destination(reader->second)
+              : new_buffer(plan_, Buffer::Temporary, shape.elements(), describe(graph_, id));
       if (reader != results_.end()) read_results.emplace_back(reader->second, to);
       results.push_back(as_plain_tensor(to, shape).value());
     }
@@ -230,7 +259,8 @@ class Fuser {
 
   void add_concat(NodeId id) {
     Home home{placements_.places[id].value(), {}};
-    for (const Copy& copy : placements_.concat_copies[id]) home.writers.insert(perform({copy.source, copy.destination}));
+    for (const Copy& copy : placements_.concat_copies[id])
+      home.writers.insert(perform({copy.source, copy.destination}));
     for (const NodeId part : graph_[id].inputs) {
       if (const std::optional<Home>& source = homes_[view_source(graph_, part)]) {
         home.writers.insert(source->writers.begin(), source->writers.end());

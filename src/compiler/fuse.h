@@ -1,5 +1,5 @@
-// Turns the graph into kernels. It walks the nodes in order; each value that is to be stored joins a
-// kernel that exists if it can, and starts a new one if not.
+// Turns the graph into kernels. It walks the nodes in order; each value that is to be stored joins
+// a kernel that exists if it can, and starts a new one if not.
 #pragma once
 
 #include "compiler/plan.h"

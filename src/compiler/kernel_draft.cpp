@@ -23,7 +23,8 @@ bool regrid(Program& program, const Layout& grid) {
 /// Makes the rows as long as they can be with every address evenly spaced along them.
 MapKernel with_even_rows(Program program) {
   int64_t cols = program.cols;
-  for (const Layout* layout : layouts_of(program)) cols = std::gcd(cols, innermost(layout->axes[1]).size);
+  for (const Layout* layout : layouts_of(program))
+    cols = std::gcd(cols, innermost(layout->axes[1]).size);
   regrid(program, row_major({program.cols / cols, cols}));
   return {std::move(program)};
 }
@@ -42,7 +43,10 @@ bool is_strided(const Program& program) {
 }  // namespace
 
 KernelDraft::KernelDraft(const Graph& graph, const Homes& homes, int64_t size)
-    : graph_(&graph), homes_(&homes), kernel_(MapKernel{{1, size, {}, {}}}), grid_(row_major({1, size})) {}
+    : graph_(&graph),
+      homes_(&homes),
+      kernel_(MapKernel{{1, size, {}, {}}}),
+      grid_(row_major({1, size})) {}
 
 KernelDraft::KernelDraft(const Graph& graph, const Homes& homes, Kernel kernel, NodeId product)
     : graph_(&graph), homes_(&homes), kernel_(std::move(kernel)) {
@@ -65,7 +69,8 @@ bool KernelDraft::adopt_reduction(const Layout& grid) {
     return false;
   }
   for (const auto& [key, value] : std::exchange(values_, {})) {
-    if (const std::optional<Layout> index = compose(key.second, grid)) values_[{key.first, *index}] = value;
+    if (const std::optional<Layout> index = compose(key.second, grid))
+      values_[{key.first, *index}] = value;
   }
   kernel_ = RowKernel{Program(program())};
   grid_ = grid;
@@ -80,11 +85,12 @@ bool KernelDraft::add(NodeId id, const Access& destination, int self) {
     if (!adopt_reduction(reduction_layout(*graph_, node))) return false;
     const std::optional<int> terms = lower(node.inputs[0], grid_);
     if (!terms) return false;
-    values_[{id, per_row()}] =
-        push({.kind = Instruction::Reduce, .dtype = node.dtype, .op = node.scalar, .args = {*terms}});
+    values_[{id, per_row()}] = push(
+        {.kind = Instruction::Reduce, .dtype = node.dtype, .op = node.scalar, .args = {*terms}});
   }
   const bool is_full_size = node.elements() == program().rows * program().cols;
-  if (!is_full_size && !(std::holds_alternative<RowKernel>(kernel_) && node.elements() == program().rows)) {
+  if (!is_full_size &&
+      !(std::holds_alternative<RowKernel>(kernel_) && node.elements() == program().rows)) {
     return false;
   }
   const Layout index = is_full_size ? grid_ : per_row();
@@ -97,9 +103,9 @@ bool KernelDraft::add(NodeId id, const Access& destination, int self) {
 
 std::optional<int> KernelDraft::lower(NodeId id, const Layout& index) {
   if (const auto known = values_.find({id, index}); known != values_.end()) return known->second;
-  const std::optional<int> value = (*homes_)[id]
-                                       ? load(id, {.kind = Instruction::Load, .dtype = (*graph_)[id].dtype}, index)
-                                       : compute(id, index);
+  const std::optional<int> value =
+      (*homes_)[id] ? load(id, {.kind = Instruction::Load, .dtype = (*graph_)[id].dtype}, index)
+                    : compute(id, index);
   if (value) values_[{id, index}] = *value;
   return value;
 }
@@ -117,8 +123,12 @@ std::optional<int> KernelDraft::load(NodeId id, Instruction instruction, const L
 
 std::optional<int> KernelDraft::compute(NodeId id, const Layout& index) {
   const Node& node = (*graph_)[id];
-  if (node.op == Op::Constant) return push({.kind = Instruction::Constant, .dtype = node.dtype, .bits = element_bits(node.value, node.dtype)});
-  if (node.op == Op::Iota) return push({.kind = Instruction::Index, .dtype = node.dtype, .access = {-1, index}});
+  if (node.op == Op::Constant)
+    return push({.kind = Instruction::Constant,
+                 .dtype = node.dtype,
+                 .bits = element_bits(node.value, node.dtype)});
+  if (node.op == Op::Iota)
+    return push({.kind = Instruction::Index, .dtype = node.dtype, .access = {-1, index}});
   if (node.op == Op::Gather) return gather(id, index);
   if (is_view(node.op)) {
     const std::optional<Layout> source = compose(view_layout(*graph_, node), index);
@@ -130,7 +140,8 @@ std::optional<int> KernelDraft::compute(NodeId id, const Layout& index) {
     if (!operand) return std::nullopt;
     apply.args.push_back(*operand);
   }
-  if (node.scalar == ScalarOp::ToInt && (*graph_)[node.inputs[0]].dtype == DType::boolean) return apply.args[0];
+  if (node.scalar == ScalarOp::ToInt && (*graph_)[node.inputs[0]].dtype == DType::boolean)
+    return apply.args[0];
   return push(std::move(apply));
 }
 
@@ -138,9 +149,11 @@ std::optional<int> KernelDraft::gather(NodeId id, const Layout& index) {
   const Node& node = (*graph_)[id];
   NodeId table = node.inputs[0];
   const int64_t rows = (*graph_)[table].shape[1];
-  while (!(*homes_)[table] && (*graph_)[table].op == Op::Reshape) table = (*graph_)[table].inputs[0];
+  while (!(*homes_)[table] && (*graph_)[table].op == Op::Reshape)
+    table = (*graph_)[table].inputs[0];
   const std::optional<Home>& home = (*homes_)[table];
-  if (!home || home->access.layout.axes != row_major({(*graph_)[table].elements()}).axes) return blame(table);
+  if (!home || home->access.layout.axes != row_major({(*graph_)[table].elements()}).axes)
+    return blame(table);
 
   const auto [batch, picks, cols] = std::array{node.shape[0], node.shape[1], node.shape[2]};
   const auto id_index = compose({0, {{{batch * picks, 1}, {cols, 0}}}}, index);
@@ -148,7 +161,10 @@ std::optional<int> KernelDraft::gather(NodeId id, const Layout& index) {
   if (!id_index || !first_row) return blame(id);
   const std::optional<int> row = lower(node.inputs[1], *id_index);
   if (!row) return std::nullopt;
-  return load(table, {.kind = Instruction::Gather, .dtype = node.dtype, .args = {*row}, .table = {rows, cols}}, *first_row);
+  return load(
+      table,
+      {.kind = Instruction::Gather, .dtype = node.dtype, .args = {*row}, .table = {rows, cols}},
+      *first_row);
 }
 
 std::nullopt_t KernelDraft::blame(NodeId id) {
@@ -166,7 +182,8 @@ int KernelDraft::push(Instruction instruction) {
 
 Kernel KernelDraft::finish() const {
   if (const auto* map = std::get_if<MapKernel>(&kernel_)) return with_even_rows(map->program);
-  if (const auto* row = std::get_if<RowKernel>(&kernel_)) return RowKernel{row->program, is_strided(row->program)};
+  if (const auto* row = std::get_if<RowKernel>(&kernel_))
+    return RowKernel{row->program, is_strided(row->program)};
   return kernel_;
 }
 

@@ -14,7 +14,9 @@ constexpr std::string_view advice = "use a smaller batch or a smaller model";
 const Kernel* overbound_kernel(const Plan& plan, const Target& target) {
   for (const Kernel& kernel : plan.kernels) {
     std::set<int> arenas;
-    for_each_access(kernel, [&](const Access& access, bool) { arenas.insert(plan.buffers[access.buffer].arena); });
+    for_each_access(kernel, [&](const Access& access, bool) {
+      arenas.insert(plan.buffers[access.buffer].arena);
+    });
     if (count(arenas) > target.kernel_arenas) return &kernel;
   }
   return nullptr;
@@ -32,14 +34,16 @@ void check_tensor_sizes(const Graph& graph, const Target& target) {
   }
 }
 
-bool fits_bindings(const Plan& plan, const Target& target) { return !overbound_kernel(plan, target); }
+bool fits_bindings(const Plan& plan, const Target& target) {
+  return !overbound_kernel(plan, target);
+}
 
 void check_plan(const Plan& plan, const Target& target) {
   for (const Buffer& buffer : plan.buffers) {
     if (buffer.arena < 0 || buffer.size * element_bytes <= target.arena_bytes) continue;
-    throw LimitError(std::format("{} takes {}, but one buffer on {} holds at most {}; {}", buffer.name,
-                                 format_bytes(buffer.size * element_bytes), target.name,
-                                 format_bytes(target.arena_bytes), advice));
+    throw LimitError(std::format("{} takes {}, but one buffer on {} holds at most {}; {}",
+                                 buffer.name, format_bytes(buffer.size * element_bytes),
+                                 target.name, format_bytes(target.arena_bytes), advice));
   }
   int64_t bytes = 0;
   for (const Arena& arena : plan.arenas) bytes += arena.size * element_bytes;
@@ -48,8 +52,9 @@ void check_plan(const Plan& plan, const Target& target) {
                                  target.name, format_bytes(target.total_bytes), advice));
   }
   if (const Kernel* kernel = overbound_kernel(plan, target)) {
-    throw LimitError(std::format("{} needs more than the {} buffers that a kernel on {} can use; {}",
-                                 summary(*kernel), target.kernel_arenas, target.name, advice));
+    throw LimitError(
+        std::format("{} needs more than the {} buffers that a kernel on {} can use; {}",
+                    summary(*kernel), target.kernel_arenas, target.name, advice));
   }
 }
 

@@ -16,9 +16,11 @@ class Placer {
   Placements run() {
     place_sources();
     for (const NodeId output : graph_.outputs) {
-      const Access access = new_buffer(plan_, Buffer::Output, graph_[output].elements(), describe(graph_, output));
+      const Access access =
+          new_buffer(plan_, Buffer::Output, graph_[output].elements(), describe(graph_, output));
       plan_.outputs.push_back(access.buffer);
-      if (graph_[output].elements() > 0 && !sink(output, access)) result_.output_copies.push_back({output, access});
+      if (graph_[output].elements() > 0 && !sink(output, access))
+        result_.output_copies.push_back({output, access});
     }
     for (NodeId id = count(graph_.nodes) - 1; id >= 0; --id) {
       if (graph_[id].op == Op::Concat) place_parts(id);
@@ -61,7 +63,8 @@ class Placer {
       const std::optional<Layout> permuted = compose(access.layout, row_major(node.shape));
       if (!permuted) return false;
       Layout original = *permuted;
-      for (int axis = 0; axis < node.axes.rank(); ++axis) original.axes[node.axes[axis]] = permuted->axes[axis];
+      for (int axis = 0; axis < node.axes.rank(); ++axis)
+        original.axes[node.axes[axis]] = permuted->axes[axis];
       return sink(node.inputs[0], {access.buffer, flattened(original)});
     }
     const bool computed = !is_view(node.op) && node.op != Op::Constant && node.op != Op::Iota;
@@ -112,7 +115,8 @@ std::optional<Access> as_plain_tensor(const Access& access, const Shape& shape) 
   const std::optional<Layout> layout = compose(access.layout, row_major(shape));
   if (!layout) return std::nullopt;
   const std::vector<Axis>& axes = layout->axes;
-  if (std::ranges::any_of(axes, [](const Axis& axis) { return axis.size() > 1; })) return std::nullopt;
+  if (std::ranges::any_of(axes, [](const Axis& axis) { return axis.size() > 1; }))
+    return std::nullopt;
   if (!axes.empty() && !axes.back().empty() && axes.back()[0].stride != 1) return std::nullopt;
   return Access{access.buffer, *layout};
 }

@@ -29,8 +29,9 @@ std::vector<std::array<bool, 2>> variation_of(const Program& program, int reduce
     const std::vector<Axis>& axes = instruction.access.layout.axes;
     std::array<bool, 2> along{};
     for (const int axis : {0, 1}) {
-      along.at(axis) = instruction.kind == Instruction::Product || (!axes.empty() && varies(axes[axis])) ||
-                       std::ranges::any_of(instruction.args, [&](int arg) { return variation[arg].at(axis); });
+      along.at(axis) =
+          instruction.kind == Instruction::Product || (!axes.empty() && varies(axes[axis])) ||
+          std::ranges::any_of(instruction.args, [&](int arg) { return variation[arg].at(axis); });
       if (instruction.kind == Instruction::Reduce) along.at(axis) = axis != reduced;
     }
     variation.push_back(along);

@@ -109,7 +109,8 @@ struct AttentionKernel {
   std::optional<Backward> backward{};
 };
 
-using Kernel = std::variant<MapKernel, RowKernel, MatmulKernel, ScatterKernel, ScanKernel, AttentionKernel>;
+using Kernel =
+    std::variant<MapKernel, RowKernel, MatmulKernel, ScatterKernel, ScanKernel, AttentionKernel>;
 
 struct Buffer {
   enum Role : uint8_t { Temporary, Input, Output, State };
@@ -135,7 +136,8 @@ struct Plan {
   std::vector<BufferId> outputs;
 };
 
-/// For each value, whether it can change along each axis of the grid. Reductions run along `reduced`.
+/// For each value, whether it can change along each axis of the grid. Reductions run along
+/// `reduced`.
 std::vector<std::array<bool, 2>> variation_of(const Program& program, int reduced = 1);
 /// Those of its loads, indices, gathers and stores.
 std::vector<Layout*> layouts_of(Program& program);

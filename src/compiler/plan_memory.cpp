@@ -24,7 +24,8 @@ std::vector<Usage> find_usage(const Plan& plan) {
       Usage& use = usage[access.buffer];
       use.first = std::min(use.first, kernel);
       use.last = kernel;
-      if (writes && vectorizes(access.layout, count(access.layout.axes) - 1)) use.gets_vectors = true;
+      if (writes && vectorizes(access.layout, count(access.layout.axes) - 1))
+        use.gets_vectors = true;
     });
   }
   for (const BufferId input : plan.inputs) usage[input].first = -1;
@@ -48,7 +49,9 @@ class ArenaPacker {
     return start;
   }
 
-  void take(int64_t offset, int64_t size, const Usage& use) { tenants_.insert({offset, {size, use}}); }
+  void take(int64_t offset, int64_t size, const Usage& use) {
+    tenants_.insert({offset, {size, use}});
+  }
 
   int arena;
   bool for_vectors;
@@ -78,7 +81,8 @@ void plan_memory(Plan& plan, const Target& target) {
   }
 
   // The largest go first; the small ones then fill the gaps.
-  std::ranges::stable_sort(pending, std::greater(), [&](BufferId id) { return plan.buffers[id].size; });
+  std::ranges::stable_sort(pending, std::greater(),
+                           [&](BufferId id) { return plan.buffers[id].size; });
   std::vector<ArenaPacker> packers;
   for (const BufferId id : pending) {
     Buffer& buffer = plan.buffers[id];

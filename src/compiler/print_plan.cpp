@@ -62,17 +62,21 @@ std::string summary(const Kernel& kernel) {
       Overloaded{
           [](const MapKernel& k) { return std::format("map {}", k.program.rows * k.program.cols); },
           [](const RowKernel& k) {
-            return std::format("{} {}x{}", k.strided ? "column" : "row", k.program.rows, k.program.cols);
+            return std::format("{} {}x{}", k.strided ? "column" : "row", k.program.rows,
+                               k.program.cols);
           },
           [](const MatmulKernel& k) {
-            return std::format("matmul {}{}x{}x{}{} {}{}", k.batch > 1 ? std::format("{} of ", k.batch) : "",
-                               k.m, k.n, k.k, k.parts > 1 ? std::format("/{}", k.parts) : "",
-                               order(k.a, 2), order(k.b, 2));
+            return std::format("matmul {}{}x{}x{}{} {}{}",
+                               k.batch > 1 ? std::format("{} of ", k.batch) : "", k.m, k.n, k.k,
+                               k.parts > 1 ? std::format("/{}", k.parts) : "", order(k.a, 2),
+                               order(k.b, 2));
           },
           [](const ScatterKernel& k) {
             return std::format("scatter {} into {}x{}", k.count, k.program.rows, k.program.cols);
           },
-          [](const ScanKernel& k) { return std::format("scan {}x{}x{}", k.outer, k.length, k.inner); },
+          [](const ScanKernel& k) {
+            return std::format("scan {}x{}x{}", k.outer, k.length, k.inner);
+          },
           [](const AttentionKernel& k) {
             return std::format("attention{} {}x{}x{}x{}", k.backward ? " backward" : "",
                                k.batch * k.heads, k.queries, k.keys, k.size);

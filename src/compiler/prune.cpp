@@ -36,11 +36,14 @@ void prune(Plan& plan) {
   std::vector<Kernel> kept;
   for (Kernel& kernel : std::views::reverse(plan.kernels)) {
     if (Program* program = program_of(kernel)) {
-      std::erase_if(program->stores, [&](const Store& store) { return !wanted[store.access.buffer]; });
+      std::erase_if(program->stores,
+                    [&](const Store& store) { return !wanted[store.access.buffer]; });
       remove_dead_code(*program);
     }
     bool useful = false;
-    for_each_access(kernel, [&](const Access& access, bool writes) { useful = useful || (writes && wanted[access.buffer]); });
+    for_each_access(kernel, [&](const Access& access, bool writes) {
+      useful = useful || (writes && wanted[access.buffer]);
+    });
     if (!useful) continue;
     for_each_access(kernel, [&](const Access& access, bool writes) {
       if (!writes) wanted[access.buffer] = true;

@@ -40,7 +40,9 @@ std::vector<int> count_uses(const Graph& graph) {
 }
 
 Graph rewrite(const Graph& graph, const Rewriter& replace) {
-  const auto keep = [](NodeId, const Node& node, const std::vector<Tensor>& inputs) { return emit(node, inputs); };
+  const auto keep = [](NodeId, const Node& node, const std::vector<Tensor>& inputs) {
+    return emit(node, inputs);
+  };
   return rebuild(rebuild(graph, replace), keep);
 }
 

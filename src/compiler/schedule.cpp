@@ -19,11 +19,15 @@ bool overlap(const Access& a, const Access& b) {
 /// Whether the kernel may read any of `range`. A gather reaches beyond its layout.
 bool reads(const Kernel& kernel, const Access& range) {
   bool found = false;
-  for_each_access(kernel, [&](const Access& access, bool writes) { found = found || (!writes && overlap(access, range)); });
+  for_each_access(kernel, [&](const Access& access, bool writes) {
+    found = found || (!writes && overlap(access, range));
+  });
   const Program* program = program_of(kernel);
-  return found || (program && std::ranges::any_of(program->code, [&](const Instruction& instruction) {
-           return instruction.kind == Instruction::Gather && instruction.access.buffer == range.buffer;
-         }));
+  return found ||
+         (program && std::ranges::any_of(program->code, [&](const Instruction& instruction) {
+            return instruction.kind == Instruction::Gather &&
+                   instruction.access.buffer == range.buffer;
+          }));
 }
 
 /// Whether the last store overwrites only what its own point of the grid has read.
@@ -62,7 +66,8 @@ int Schedule::append(KernelDraft draft) {
 }
 
 void Schedule::note_dependents(int draft) {
-  for (const int dependency : entries_[draft].draft.dependencies) entries_[dependency].has_dependents = true;
+  for (const int dependency : entries_[draft].draft.dependencies)
+    entries_[dependency].has_dependents = true;
 }
 
 std::optional<int> Schedule::join(const Task& task, const KernelDraft& alone) {
@@ -70,15 +75,18 @@ std::optional<int> Schedule::join(const Task& task, const KernelDraft& alone) {
   std::ranges::sort(producers, {}, [&](int draft) { return age(draft); });
   const Program& wanted = *program_of(alone.kernel());
   for (const int producer : producers) {
-
     const Program* program = program_of(entries_[producer].draft.kernel());
-    if (program && grid_size(*program) >= grid_size(wanted) && try_join(producer, task, alone)) return producer;
+    if (program && grid_size(*program) >= grid_size(wanted) && try_join(producer, task, alone))
+      return producer;
   }
-  for (int position = count(order_) - 1; position >= std::max(count(order_) - sibling_reach, 0); --position) {
+  for (int position = count(order_) - 1; position >= std::max(count(order_) - sibling_reach, 0);
+       --position) {
     const int other = order_[position];
     if (other < 0) continue;
     if (alone.dependencies.contains(other)) break;
-    if (are_siblings(alone.kernel(), entries_[other].draft.kernel()) && try_join(other, task, alone)) return other;
+    if (are_siblings(alone.kernel(), entries_[other].draft.kernel()) &&
+        try_join(other, task, alone))
+      return other;
   }
   return std::nullopt;
 }
@@ -91,16 +99,19 @@ std::optional<int> Schedule::join_last(const Task& task, const KernelDraft& alon
 bool Schedule::try_join(int candidate, const Task& task, const KernelDraft& alone) {
   Entry& entry = entries_[candidate];
   // It has to run after all that the task needs. It may wait for that if nothing waits for it.
-  const bool must_move = std::ranges::any_of(alone.dependencies, [&](int draft) { return age(draft) < age(candidate); });
+  const bool must_move = std::ranges::any_of(
+      alone.dependencies, [&](int draft) { return age(draft) < age(candidate); });
   if (must_move && entry.has_dependents) return false;
 
   KernelDraft joined = entry.draft;
-  if (!joined.add(task.node, task.destination, candidate) || !is_safe_in_place(joined.kernel())) return false;
+  if (!joined.add(task.node, task.destination, candidate) || !is_safe_in_place(joined.kernel()))
+    return false;
   std::set<BufferId> buffers;
-  for_each_access(joined.kernel(), [&](const Access& access, bool) { buffers.insert(access.buffer); });
+  for_each_access(joined.kernel(),
+                  [&](const Access& access, bool) { buffers.insert(access.buffer); });
   const bool is_epilogue = std::holds_alternative<MatmulKernel>(joined.kernel());
-  if (count(buffers) > kernel_buffers_ ||
-      count(program_of(joined.kernel())->code) > (is_epilogue ? longest_epilogue : longest_program)) {
+  if (count(buffers) > kernel_buffers_ || count(program_of(joined.kernel())->code) >
+                                              (is_epilogue ? longest_epilogue : longest_program)) {
     return false;
   }
 

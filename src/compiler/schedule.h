@@ -18,8 +18,8 @@ class Schedule {
   /// Launches `draft` after all others. Returns its number.
   int append(KernelDraft draft);
 
-  /// Adds the task to a kernel that computes one of its operands, or else to a recent one that reads
-  /// the same data. `alone` is the task as a kernel of its own. Returns that kernel's number.
+  /// Adds the task to a kernel that computes one of its operands, or else to a recent one that
+  /// reads the same data. `alone` is the task as a kernel of its own. Returns that kernel's number.
   std::optional<int> join(const Task& task, const KernelDraft& alone);
   /// Adds the task to the last kernel, related or not.
   std::optional<int> join_last(const Task& task, const KernelDraft& alone);

@@ -13,7 +13,9 @@ namespace {
 
 const Node& node_of(const Tensor& x) { return Trace::node(x); }
 
-Tensor input_of(const Tensor& x, int position = 0) { return Trace::current().tensor(node_of(x).inputs[position]); }
+Tensor input_of(const Tensor& x, int position = 0) {
+  return Trace::current().tensor(node_of(x).inputs[position]);
+}
 
 bool is_constant(const Tensor& x) { return node_of(x).op == Op::Constant; }
 
@@ -51,7 +53,8 @@ class Simplifier {
         permute.shape = x.shape().with(-1, x.size(-2)).with(-2, x.size(-1));
         return build(permute, {x});
       };
-      return build({.op = Op::Matmul, .dtype = node.dtype, .shape = node.shape}, {transposed(1), transposed(0)});
+      return build({.op = Op::Matmul, .dtype = node.dtype, .shape = node.shape},
+                   {transposed(1), transposed(0)});
     }
     return build(node, inputs);
   }
@@ -60,13 +63,17 @@ class Simplifier {
   Tensor build(const Node& node, std::vector<Tensor> inputs) {
     if (node.op == Op::Concat) std::erase_if(inputs, is_empty);
     Tensor simpler = without_kernel(node, inputs);
-    if (!simpler.defined() && full_) simpler = node.op == Op::Map ? by_algebra(node, inputs) : by_merging_views(node, inputs);
+    if (!simpler.defined() && full_)
+      simpler = node.op == Op::Map ? by_algebra(node, inputs) : by_merging_views(node, inputs);
     return simpler.defined() ? simpler : intern(node, inputs);
   }
 
   Tensor constant_like(const Node& node, double value) {
-    return intern({.op = Op::Constant, .dtype = node.dtype, .shape = node.shape,
-                   .value = representable(value, node.dtype)}, {});
+    return intern({.op = Op::Constant,
+                   .dtype = node.dtype,
+                   .shape = node.shape,
+                   .value = representable(value, node.dtype)},
+                  {});
   }
 
   Tensor reshaped(const Tensor& x, const Shape& shape) {
@@ -90,7 +97,8 @@ class Simplifier {
     std::array<double, 3> values{};
     for (int i = 0; i < count(in); ++i) values.at(i) = node_of(in[i]).value;
     if (node.scalar == ScalarOp::Mul && node.dtype == DType::i32) {  // a double would round it
-      return constant_like(node, static_cast<int32_t>(static_cast<int64_t>(values[0]) * static_cast<int64_t>(values[1])));
+      return constant_like(node, static_cast<int32_t>(static_cast<int64_t>(values[0]) *
+                                                      static_cast<int64_t>(values[1])));
     }
     return constant_like(node, info(node.scalar).fold(values[0], values[1], values[2]));
   }
@@ -108,7 +116,9 @@ class Simplifier {
       changed.scalar = other;
       return build(changed, operands);
     };
-    const auto negated = [](const Tensor& x) { return node_of(x).op == Op::Map && node_of(x).scalar == Neg; };
+    const auto negated = [](const Tensor& x) {
+      return node_of(x).op == Op::Map && node_of(x).scalar == Neg;
+    };
     if (op == Neg && negated(in[0])) return input_of(in[0]);
     if (op == Add && negated(in[1])) return with_op(Sub, {in[0], input_of(in[1])});
     if (op == Div && is_constant(in[1])) {
@@ -130,7 +140,8 @@ class Simplifier {
     if (node.op != Op::Permute && node.shape == x.shape() && node.step == 1) return x;
     if (node.op != node_of(x).op || node.op == Op::Slice) return {};
     Node merged = node;
-    for (int axis = 0; axis < node.axes.rank(); ++axis) merged.axes[axis] = node_of(x).axes[node.axes[axis]];
+    for (int axis = 0; axis < node.axes.rank(); ++axis)
+      merged.axes[axis] = node_of(x).axes[node.axes[axis]];
     return build(merged, {input_of(x)});
   }
 
@@ -147,8 +158,8 @@ class Simplifier {
     return known;
   }
 
-  using Key = std::tuple<std::vector<NodeId>, Op, ScalarOp, DType, Shape, Shape, int, int64_t, int64_t,
-                         uint64_t, bool, double, double>;
+  using Key = std::tuple<std::vector<NodeId>, Op, ScalarOp, DType, Shape, Shape, int, int64_t,
+                         int64_t, uint64_t, bool, double, double>;
 
   const Graph& graph_;
   std::vector<int> uses_;

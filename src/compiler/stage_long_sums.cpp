@@ -12,7 +12,8 @@ int64_t divisor_near(int64_t length, int64_t wanted) {
   for (const int64_t multiple : {4, 1}) {
     for (int64_t distance = 0; distance <= 3 * wanted; ++distance) {
       for (const int64_t divisor : {wanted + distance, wanted - distance}) {
-        if (4 * divisor >= wanted && divisor % multiple == 0 && length % divisor == 0) return divisor;
+        if (4 * divisor >= wanted && divisor % multiple == 0 && length % divisor == 0)
+          return divisor;
       }
     }
   }
@@ -27,7 +28,8 @@ Tensor staged_reduce(ScalarOp op, const Tensor& x, const Axes& axes, const Targe
   const bool strided = shape.range(static_cast<int>(axes[-1]) + 1, shape.rank()).elements() > 1;
   const Target::Staging& staging = strided ? target.strided_sums : target.contiguous_sums;
   const int64_t enough_results = strided ? 1 << 16 : 256;
-  if (terms <= staging.longest || result.elements() >= enough_results || shape.rank() == Shape::max_rank) {
+  if (terms <= staging.longest || result.elements() >= enough_results ||
+      shape.rank() == Shape::max_rank) {
     return reduce(op, x, axes);
   }
 
@@ -40,14 +42,17 @@ Tensor staged_reduce(ScalarOp op, const Tensor& x, const Axes& axes, const Targe
   const int64_t piece = wanted == 1 ? 1 : divisor_near(shape[axis], wanted);
   if (piece == 0) {
     const int64_t even = shape[axis] / wanted * wanted;
-    return map(op, x.dtype(), {staged_reduce(op, slice(x, axis, 0, even), axes, target),
-                               staged_reduce(op, slice(x, axis, even), axes, target)});
+    return map(op, x.dtype(),
+               {staged_reduce(op, slice(x, axis, 0, even), axes, target),
+                staged_reduce(op, slice(x, axis, even), axes, target)});
   }
   if (piece * whole == terms || piece * whole == 1) return reduce(op, x, axes);
 
   Axes first{axis + 1};
   for (const int64_t later : axes.range(cut + 1, axes.rank())) first.push_back(later + 1);
-  const Shape pieces = shape.range(0, axis).join({shape[axis] / piece, piece}).join(shape.range(axis + 1, shape.rank()));
+  const Shape pieces = shape.range(0, axis)
+                           .join({shape[axis] / piece, piece})
+                           .join(shape.range(axis + 1, shape.rank()));
   Shape partial = shape.with(axis, shape[axis] / piece);
   for (const int64_t later : axes.range(cut + 1, axes.rank())) partial[later] = 1;
   return staged_reduce(op, reshape(reduce(op, reshape(x, pieces), first), partial), axes, target);
@@ -56,7 +61,8 @@ Tensor staged_reduce(ScalarOp op, const Tensor& x, const Axes& axes, const Targe
 Tensor staged_matmul(Node node, const std::vector<Tensor>& inputs, const Target& target) {
   const Shape shape = node.shape;
   const int64_t inner = inputs[0].size(-1);
-  const int64_t tiles = shape.range(0, shape.rank() - 2).elements() * ceil_div(shape[-2], 128) * ceil_div(shape[-1], 128);
+  const int64_t tiles = shape.range(0, shape.rank() - 2).elements() * ceil_div(shape[-2], 128) *
+                        ceil_div(shape[-1], 128);
   const int64_t parts = std::min(target.matmul_tiles / tiles, inner / target.matmul_chunk);
   if (parts < 3 || shape.rank() == Shape::max_rank) return emit(node, inputs);
   node.step = round_up(ceil_div(inner, parts), 64);
@@ -66,12 +72,14 @@ Tensor staged_matmul(Node node, const std::vector<Tensor>& inputs, const Target&
 
 /// Text makes some rows far more frequent than others, and a row's updates are added one by one.
 Tensor staged_scatter(const Node& node, const std::vector<Tensor>& inputs) {
-  const auto [batch, updates, rows, cols] = std::array{node.shape[0], inputs[1].size(1), node.shape[1], node.shape[2]};
+  const auto [batch, updates, rows, cols] =
+      std::array{node.shape[0], inputs[1].size(1), node.shape[1], node.shape[2]};
   const int64_t wanted = std::max({rows, updates / 64, int64_t{64}});
   const int64_t chunk = updates >= 4 * wanted ? divisor_near(updates, wanted) : 0;
   if (chunk == 0 || chunk == updates) return emit(node, inputs);
   const int64_t parts = updates / chunk;
-  const Tensor partial = scatter(reshape(inputs[0], {batch * parts, chunk, cols}), reshape(inputs[1], {batch * parts, chunk}), rows);
+  const Tensor partial = scatter(reshape(inputs[0], {batch * parts, chunk, cols}),
+                                 reshape(inputs[1], {batch * parts, chunk}), rows);
   return sum(reshape(partial, {batch, parts, rows, cols}), 1);
 }
 

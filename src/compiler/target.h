@@ -16,7 +16,8 @@ struct Target {
   int64_t total_bytes = unlimited;
   /// How many arenas one kernel can use.
   int64_t kernel_arenas = unlimited;
-  /// Whether an arena is bound either as scalars or as vectors, so that the two are best kept apart.
+  /// Whether an arena is bound either as scalars or as vectors, so that the two are best kept
+  /// apart.
   bool typed_arenas = false;
 
   /// A reduction with more than `longest` terms is done in two stages, the first of `chunk` terms.

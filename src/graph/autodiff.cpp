@@ -12,10 +12,13 @@ class GradientSum {
   bool empty() const { return !whole_.defined() && ranges_.empty(); }
 
   void add(const Tensor& term) { whole_ = whole_.defined() ? whole_ + term : term; }
-  void add_range(int axis, int64_t start, const Tensor& term) { ranges_.push_back({axis, start, term}); }
+  void add_range(int axis, int64_t start, const Tensor& term) {
+    ranges_.push_back({axis, start, term});
+  }
 
   Tensor total(const Shape& shape) {
-    std::ranges::stable_sort(ranges_, {}, [](const Range& r) { return std::pair(r.axis, r.start); });
+    std::ranges::stable_sort(ranges_, {},
+                             [](const Range& r) { return std::pair(r.axis, r.start); });
     while (!ranges_.empty()) add(join_disjoint_ranges(shape));
     return whole_.defined() ? whole_ : zeros(shape);
   }
@@ -54,7 +57,8 @@ class GradientSum {
 Tensor dilate(const Tensor& x, int axis, int64_t gap) {
   if (gap == 0) return x;
   const int64_t length = x.size(axis) * (gap + 1);
-  const Tensor spaced = reshape(pad(unsqueeze(x, axis + 1), axis + 1, 0, gap), x.shape().with(axis, length));
+  const Tensor spaced =
+      reshape(pad(unsqueeze(x, axis + 1), axis + 1, 0, gap), x.shape().with(axis, length));
   return slice(spaced, axis, 0, length - gap);
 }
 
@@ -65,7 +69,9 @@ class Backward {
     for (const Tensor& input : inputs) needed_[trace_.id(input)] = true;
     for (NodeId id = 0; id <= result; ++id) {
       const Node& node = trace_.graph[id];
-      needed_[id] = needed_[id] || (node.dtype == DType::f32 && std::ranges::any_of(node.inputs, [&](NodeId input) { return needed_[input]; }));
+      needed_[id] = needed_[id] || (node.dtype == DType::f32 &&
+                                    std::ranges::any_of(
+                                        node.inputs, [&](NodeId input) { return needed_[input]; }));
     }
     const CallSite caller = trace_.site;
     sums_[result].add(full(trace_.graph[result].shape, 1));
@@ -172,17 +178,21 @@ class Backward {
     }
   }
 
-  void through_attention(const Node& node, const Tensor& attention, const Tensor& y, const Tensor& g) {
+  void through_attention(const Node& node, const Tensor& attention, const Tensor& y,
+                         const Tensor& g) {
     if (node.op == Op::AttentionGrad) {
-      fail("grad", "attention has no second derivative; write it with matmul and softmax to get one");
+      fail("grad",
+           "attention has no second derivative; write it with matmul and softmax to get one");
     }
     std::vector<Tensor> inputs;
     inputs.reserve(node.inputs.size());
     for (const NodeId id : node.inputs) inputs.push_back(trace_.tensor(id));
     inputs.insert(inputs.end(), {results_of(attention)[1], sum(g * y, -1, true), g});
-    const std::vector<Tensor> gradients = results_of(
-        emit({.op = Op::AttentionGrad, .dtype = DType::f32, .shape = node.shape, .attention = node.attention},
-             inputs));
+    const std::vector<Tensor> gradients = results_of(emit({.op = Op::AttentionGrad,
+                                                           .dtype = DType::f32,
+                                                           .shape = node.shape,
+                                                           .attention = node.attention},
+                                                          inputs));
     for (int operand = 0; operand < count(gradients); ++operand) {
       send(node.inputs[operand], [&] { return gradients[operand]; });
     }

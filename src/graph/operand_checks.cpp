@@ -29,7 +29,8 @@ void require_in_range(std::string_view op, std::string_view role, const Tensor& 
   if (ids.shape().elements() == 0) return;
   if (bound <= 0) fail(op, "there is nothing for an {} to refer to", role);
   Trace& trace = Trace::current();
-  trace.checks.push_back({trace.id(ids), bound, ignored, std::format("{}: {}", at_call_site(op), role)});
+  trace.checks.push_back(
+      {trace.id(ids), bound, ignored, std::format("{}: {}", at_call_site(op), role)});
 }
 
 }  // namespace fg

@@ -50,7 +50,9 @@ Tensor full(const Shape& shape, double value, DType dtype, CallSite site) {
 
 Tensor zeros(const Shape& shape, DType dtype, CallSite site) { return full(shape, 0, dtype, site); }
 
-Tensor iota(const Shape& shape) { return emit({.op = Op::Iota, .dtype = DType::i32, .shape = shape}); }
+Tensor iota(const Shape& shape) {
+  return emit({.op = Op::Iota, .dtype = DType::i32, .shape = shape});
+}
 
 Tensor positions_along(const Tensor& x, int axis) {
   Shape shape{x.size(axis)};

@@ -4,8 +4,9 @@
 namespace fg {
 
 Tensor gather(const Tensor& table, const Tensor& ids) {
-  return emit({.op = Op::Gather, .dtype = table.dtype(), .shape = table.shape().with(1, ids.size(1))},
-              {table, ids});
+  return emit(
+      {.op = Op::Gather, .dtype = table.dtype(), .shape = table.shape().with(1, ids.size(1))},
+      {table, ids});
 }
 
 Tensor scatter(const Tensor& updates, const Tensor& ids, int64_t rows) {

@@ -8,15 +8,18 @@ namespace fg {
 namespace {
 
 Tensor matrix_product(const Tensor& a, const Tensor& b) {
-  return emit({.op = Op::Matmul, .dtype = DType::f32, .shape = a.shape().with(-1, b.size(-1))}, {a, b});
+  return emit({.op = Op::Matmul, .dtype = DType::f32, .shape = a.shape().with(-1, b.size(-1))},
+              {a, b});
 }
 
 void check_attention(const Tensor& q, const Tensor& k, const Tensor& v, double dropout) {
   for (const Tensor& x : {q, k, v}) {
     require_dtype("attention", "q, k and v", x, DType::f32);
-    if (x.rank() != 4) fail("attention", "expected [batch, heads, time, size], but got {}", x.shape());
+    if (x.rank() != 4)
+      fail("attention", "expected [batch, heads, time, size], but got {}", x.shape());
   }
-  if (k.shape() != v.shape()) fail("attention", "keys {} and values {} differ", k.shape(), v.shape());
+  if (k.shape() != v.shape())
+    fail("attention", "keys {} and values {} differ", k.shape(), v.shape());
   if (q.size(0) != k.size(0) || q.size(3) != k.size(3)) {
     fail("attention", "queries {} and keys {} differ in batch or head size", q.shape(), k.shape());
   }
@@ -24,7 +27,8 @@ void check_attention(const Tensor& q, const Tensor& k, const Tensor& v, double d
     fail("attention", "the heads of the keys {} do not divide those of the queries {}", k.shape(),
          q.shape());
   }
-  if (!(dropout >= 0 && dropout < 1)) fail("attention", "dropout must be in [0, 1), not {}", dropout);
+  if (!(dropout >= 0 && dropout < 1))
+    fail("attention", "dropout must be in [0, 1), not {}", dropout);
 }
 
 }  // namespace
@@ -37,7 +41,8 @@ Tensor matmul(const Operand& a, const Operand& b) {
   const int64_t inner = a.size(-1);
   const int64_t b_inner = b.size(b.rank() == 1 ? 0 : -2);
   if (inner != b_inner) {
-    fail("matmul", "{} and {} differ in the inner size ({}, {})", a.shape(), b.shape(), inner, b_inner);
+    fail("matmul", "{} and {} differ in the inner size ({}, {})", a.shape(), b.shape(), inner,
+         b_inner);
   }
   if (b.rank() <= 2) {
     // One tall matrix in place of a batch: the gradient of b is then a single product too.
@@ -49,7 +54,8 @@ Tensor matmul(const Operand& a, const Operand& b) {
   }
   const std::optional<Shape> batch =
       broadcast_shapes(a.shape().range(0, a.rank() - 2), b.shape().range(0, b.rank() - 2));
-  if (!batch) fail("matmul", "the leading axes of {} and {} do not broadcast", a.shape(), b.shape());
+  if (!batch)
+    fail("matmul", "the leading axes of {} and {} do not broadcast", a.shape(), b.shape());
   const Tensor product =
       matrix_product(broadcast_to(a, batch->join({a.rank() == 1 ? 1 : a.size(-2), inner})),
                      broadcast_to(b, batch->join({inner, b.size(-1)})));
@@ -59,8 +65,8 @@ Tensor matmul(const Operand& a, const Operand& b) {
 std::vector<Tensor> results_of(const Tensor& node) {
   std::vector<Tensor> results;
   for (const Shape& shape : result_shapes(Trace::current().graph, Trace::node(node))) {
-    results.push_back(
-        emit({.op = Op::Result, .dtype = DType::f32, .shape = shape, .index = count(results)}, {node}));
+    results.push_back(emit(
+        {.op = Op::Result, .dtype = DType::f32, .shape = shape, .index = count(results)}, {node}));
   }
   return results;
 }
@@ -84,7 +90,9 @@ Tensor attention(const Operand& q, const Operand& k, const Operand& v,
 
   const double scale = options.scale != 0 ? options.scale : 1 / std::sqrt(q.size(3));
   const Tensor key = options.dropout > 0 ? random_key() : Operand(0);
-  return results_of(emit({.op = Op::Attention, .dtype = DType::f32, .shape = q.shape(),
+  return results_of(emit({.op = Op::Attention,
+                          .dtype = DType::f32,
+                          .shape = q.shape(),
                           .attention = {options.causal, scale, options.dropout}},
                          {q, k, v, broadcast_to(mask, scores), length, key}))
       .front();

@@ -9,7 +9,8 @@ Axes checked_axes(std::string_view op, const Tensor& x, const Axes& axes) {
   Axes given;
   for (const int64_t axis : axes) {
     const int position = checked_axis(op, x, axis);
-    if (given.contains(position)) fail(op, "the axes {} name one axis of {} twice", axes, x.shape());
+    if (given.contains(position))
+      fail(op, "the axes {} name one axis of {} twice", axes, x.shape());
     given.push_back(position);
   }
   Axes sorted;
@@ -47,7 +48,8 @@ Tensor reduce(ScalarOp op, const Tensor& x, const Axes& axes) {
   if (axes.rank() == 0) return x;
   Shape shape = x.shape();
   for (const int64_t axis : axes) shape[axis] = 1;
-  return emit({.op = Op::Reduce, .dtype = x.dtype(), .shape = shape, .scalar = op, .axes = axes}, {x});
+  return emit({.op = Op::Reduce, .dtype = x.dtype(), .shape = shape, .scalar = op, .axes = axes},
+              {x});
 }
 
 Tensor sum(const Operand& x, const Axes& axes, bool keep_dims) {
@@ -56,7 +58,8 @@ Tensor sum(const Operand& x, const Axes& axes, bool keep_dims) {
 
 Tensor mean(const Operand& x, const Axes& axes, bool keep_dims) {
   double terms = 1;
-  for (const int64_t axis : checked_axes("mean", x, axes)) terms *= static_cast<double>(x.shape()[axis]);
+  for (const int64_t axis : checked_axes("mean", x, axes))
+    terms *= static_cast<double>(x.shape()[axis]);
   return sum(cast(x, DType::f32), axes, keep_dims) / terms;
 }
 
@@ -72,13 +75,17 @@ Tensor argmax(const Operand& x, int axis, bool keep_dims) {
   axis = checked_axis("argmax", x, axis);
   const Tensor largest = reduce_axes("argmax", ScalarOp::Max, x, axis, true);
   const Tensor is_nan = x != x;  // NOLINT(misc-redundant-expression)
-  return min(where((x == largest) | is_nan, positions_along(x, axis), x.size(axis)), axis, keep_dims);
+  return min(where((x == largest) | is_nan, positions_along(x, axis), x.size(axis)), axis,
+             keep_dims);
 }
 
 Tensor cumsum(const Operand& x, int axis) {
   const Tensor terms = as_number(x);
-  return emit({.op = Op::Scan, .dtype = terms.dtype(), .shape = x.shape(),
-               .axis = checked_axis("cumsum", x, axis)}, {terms});
+  return emit({.op = Op::Scan,
+               .dtype = terms.dtype(),
+               .shape = x.shape(),
+               .axis = checked_axis("cumsum", x, axis)},
+              {terms});
 }
 
 Tensor softmax(const Operand& x, int axis) {

@@ -47,7 +47,8 @@ Tensor permute(const Operand& x, const Axes& order) {
 Tensor swap_axes(const Operand& x, int first, int second) {
   Axes order;
   for (int axis = 0; axis < x.rank(); ++axis) order.push_back(axis);
-  std::swap(order[checked_axis("swap_axes", x, first)], order[checked_axis("swap_axes", x, second)]);
+  std::swap(order[checked_axis("swap_axes", x, first)],
+            order[checked_axis("swap_axes", x, second)]);
   return permute(x, order);
 }
 
@@ -62,8 +63,13 @@ Tensor broadcast_to(const Operand& x, const Shape& shape) {
 }
 
 Tensor strided_slice(const Tensor& x, int axis, int64_t start, int64_t size, int64_t step) {
-  return emit({.op = Op::Slice, .dtype = x.dtype(), .shape = x.shape().with(axis, size),
-               .axis = axis, .index = start, .step = size > 1 ? step : 1}, {x});
+  return emit({.op = Op::Slice,
+               .dtype = x.dtype(),
+               .shape = x.shape().with(axis, size),
+               .axis = axis,
+               .index = start,
+               .step = size > 1 ? step : 1},
+              {x});
 }
 
 Tensor slice(const Operand& x, int axis, int64_t start, int64_t stop, int64_t step) {
@@ -90,7 +96,8 @@ std::vector<Tensor> split(const Operand& x, int64_t parts, int axis) {
   const int64_t size = x.size(axis) / parts;
   std::vector<Tensor> result;
   result.reserve(parts);
-  for (int64_t part = 0; part < parts; ++part) result.push_back(strided_slice(x, axis, part * size, size));
+  for (int64_t part = 0; part < parts; ++part)
+    result.push_back(strided_slice(x, axis, part * size, size));
   return result;
 }
 
@@ -102,7 +109,8 @@ Tensor concat(const std::vector<Tensor>& parts, int axis, CallSite site) {
   DType dtype = DType::boolean;
   for (const Tensor& part : parts) {
     if (part.rank() != shape.rank() || part.shape().with(axis, shape[axis]) != shape) {
-      fail("concat", "{} and {} may differ only in axis {}", parts.front().shape(), part.shape(), axis);
+      fail("concat", "{} and {} may differ only in axis {}", parts.front().shape(), part.shape(),
+           axis);
     }
     shape[axis] += part.size(axis);
     dtype = std::max(dtype, part.dtype());
@@ -115,7 +123,9 @@ Tensor concat(const std::vector<Tensor>& parts, int axis, CallSite site) {
 Tensor pad(const Operand& x, int axis, int64_t before, int64_t after, double value) {
   axis = checked_axis("pad", x, axis);
   if (before < 0 || after < 0) fail("pad", "widths cannot be negative ({}, {})", before, after);
-  const auto border = [&](int64_t width) { return full(x.shape().with(axis, width), value, x.dtype()); };
+  const auto border = [&](int64_t width) {
+    return full(x.shape().with(axis, width), value, x.dtype());
+  };
   return concat({border(before), x, border(after)}, axis);
 }
 

@@ -32,7 +32,8 @@ void manual_seed(uint64_t seed) { seed_sequence = mix(seed); }
 
 uint64_t next_seed() { return mix(seed_sequence += golden_ratio); }
 
-Random::Random(uint64_t seed, std::string_view purpose, uint64_t index) : key_(mix(seed + golden_ratio)) {
+Random::Random(uint64_t seed, std::string_view purpose, uint64_t index)
+    : key_(mix(seed + golden_ratio)) {
   for (const char letter : purpose) key_ = mix(key_ + static_cast<unsigned char>(letter));
   key_ = mix(key_ + index);
 }

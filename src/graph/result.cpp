@@ -54,7 +54,8 @@ double Result::item(int output) const {
   const std::span<const std::byte> bytes = fetch(output);
   const ResultLayout::Output& place = layout_->outputs[output];
   if (place.shape.elements() != 1) {
-    throw InputError(std::format("item: output {} has the shape {}; use array()", output, place.shape));
+    throw InputError(
+        std::format("item: output {} has the shape {}; use array()", output, place.shape));
   }
   if (place.dtype == DType::f32) return first_element<float>(bytes);
   return first_element<int32_t>(bytes);

@@ -32,9 +32,15 @@ Tensor share(const Tensor& g, const Tensor& wins, const Tensor& tie) {
   return where(wins, g, where(tie, g * 0.5, 0));
 }
 
-#define FOLD(expression) \
-  []([[maybe_unused]] double a, [[maybe_unused]] double b, [[maybe_unused]] double c) -> double { return expression; }
-#define D(expression) [](const DerivativeInputs& in) -> Tensor { const auto& [a, b, c, y, g] = in; return expression; }
+#define FOLD(expression)                                                                          \
+  []([[maybe_unused]] double a, [[maybe_unused]] double b, [[maybe_unused]] double c) -> double { \
+    return expression;                                                                            \
+  }
+#define D(expression)                        \
+  [](const DerivativeInputs& in) -> Tensor { \
+    const auto& [a, b, c, y, g] = in;        \
+    return expression;                       \
+  }
 
 using enum ScalarOp;
 using enum Typing;
@@ -82,8 +88,7 @@ constexpr auto table = std::to_array<ScalarInfo>({
 #undef FOLD
 #undef D
 
-static_assert(std::ranges::is_sorted(table, {}, &ScalarInfo::op) &&
-                  table.size() == scalar_op_count,
+static_assert(std::ranges::is_sorted(table, {}, &ScalarInfo::op) && table.size() == scalar_op_count,
               "the table has one row for each op, in their order");
 
 }  // namespace
@@ -106,6 +111,8 @@ uint32_t element_bits(double value, DType dtype) {
   return dtype == DType::f32 ? std::bit_cast<uint32_t>(static_cast<float>(value)) : bits_of(value);
 }
 
-int32_t dropout_threshold(double rate) { return static_cast<int32_t>(to_int(rate * 0x1p32 - 0x1p31)); }
+int32_t dropout_threshold(double rate) {
+  return static_cast<int32_t>(to_int(rate * 0x1p32 - 0x1p31));
+}
 
 }  // namespace fg

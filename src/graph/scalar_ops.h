@@ -74,12 +74,16 @@ int32_t dropout_threshold(double rate);
 /// erf(x) = 1 - 2^(x P(x)) for 0 <= x <= erf_limit; P's coefficients, the highest power first.
 /// Below erf_series_limit that form cancels, so x Q(x^2) is used, from the Taylor series.
 inline constexpr float erf_limit = 4;
-inline constexpr std::array<float, 8> erf_exponent = {-4.534251e-05F, 0.00044539064F, -0.0014891075F, -0.0007751082F, 0.028254045F, -0.14848176F, -0.9184164F, -1.6279086F};
+inline constexpr std::array<float, 8> erf_exponent = {
+    -4.534251e-05F, 0.00044539064F, -0.0014891075F, -0.0007751082F,
+    0.028254045F,   -0.14848176F,   -0.9184164F,    -1.6279086F};
 inline constexpr float erf_series_limit = 0.25F;
-inline constexpr std::array<float, 4> erf_series = {-0.026866171F, 0.11283792F, -0.37612639F, 1.1283792F};
+inline constexpr std::array<float, 4> erf_series = {-0.026866171F, 0.11283792F, -0.37612639F,
+                                                    1.1283792F};
 
 /// tanh(x) = 1 - 2 / (e^(2x) + 1) cancels near 0 too, and is x Q(x^2) there.
 inline constexpr float tanh_series_limit = 0.25F;
-inline constexpr std::array<float, 5> tanh_series = {62 / 2835.0F, -17 / 315.0F, 2 / 15.0F, -1 / 3.0F, 1.0F};
+inline constexpr std::array<float, 5> tanh_series = {62 / 2835.0F, -17 / 315.0F, 2 / 15.0F,
+                                                     -1 / 3.0F, 1.0F};
 
 }  // namespace fg

@@ -43,7 +43,8 @@ Tensor Trace::add(Node node, const std::vector<Tensor>& inputs) {
 
 Tensor Trace::input(const Shape& shape, DType dtype) {
   graph.input_sizes.push_back(shape.elements());
-  return add({.op = Op::Input, .dtype = dtype, .shape = shape, .index = count(graph.input_sizes) - 1});
+  return add(
+      {.op = Op::Input, .dtype = dtype, .shape = shape, .index = count(graph.input_sizes) - 1});
 }
 
 Tensor Trace::tensor(NodeId id) {
@@ -77,8 +78,8 @@ int Trace::state_of(const Variable& variable) {
       graph.block_sizes.push_back(storage->size());
     }
     graph.states.push_back({variable.name(), block->second, offset});
-    state_values_.push_back(id(
-        add({.op = Op::State, .dtype = variable.dtype(), .shape = variable.shape(), .index = state})));
+    state_values_.push_back(id(add(
+        {.op = Op::State, .dtype = variable.dtype(), .shape = variable.shape(), .index = state})));
   }
   const StateRef& place = graph.states[state];
   for (const Update& update : graph.updates) {
@@ -117,7 +118,8 @@ Tensor emit(Node node, const std::vector<Tensor>& inputs) {
 }
 
 void note_call_site(const CallSite& site) {
-  if (current_trace && site.line() != 0 && !inside_library(site.file_name())) current_trace->site = site;
+  if (current_trace && site.line() != 0 && !inside_library(site.file_name()))
+    current_trace->site = site;
 }
 
 std::string at_call_site(std::string_view op) {

@@ -61,8 +61,8 @@ Result Variable::read() const {
 
 Variable Variable::part(int64_t offset, const Shape& shape, std::string name) const {
   if (offset < 0 || offset + shape.elements() > this->shape().elements()) {
-    throw InputError(std::format("'{}' {} has no part {} at {}", this->name(), this->shape(), shape,
-                                 offset));
+    throw InputError(
+        std::format("'{}' {} has no part {} at {}", this->name(), this->shape(), shape, offset));
   }
   return Variable(std::make_shared<VariableSlot>(
       VariableSlot{std::move(name), shape, dtype(), nullptr, slot_, offset}));

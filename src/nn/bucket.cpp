@@ -22,7 +22,8 @@ std::vector<Bucket> Bucket::pack(NamedParameters parameters, Batching batching) 
   std::vector<Bucket> buckets;
   for (auto first = parameters.begin(), last = first; first != parameters.end(); first = last) {
     int64_t size = (last++)->second.shape().elements();
-    while (batching != Batching::single && last != parameters.end() && kind(last->second) == kind(first->second) &&
+    while (batching != Batching::single && last != parameters.end() &&
+           kind(last->second) == kind(first->second) &&
            (size += last->second.shape().elements()) <= bucket_elements) {
       ++last;
     }
@@ -31,7 +32,8 @@ std::vector<Bucket> Bucket::pack(NamedParameters parameters, Batching batching) 
   return buckets;
 }
 
-Bucket::Bucket(NamedParameters members, Batching batching) : members_(std::move(members)), shape_(members_.front().second.shape()) {
+Bucket::Bucket(NamedParameters members, Batching batching)
+    : members_(std::move(members)), shape_(members_.front().second.shape()) {
   int64_t size = 0;
   for (const auto& [name, parameter] : members_) {
     variables_.push_back(parameter);
@@ -55,23 +57,31 @@ Tensors Bucket::divide(const Tensor& whole) const {
   Tensors parts;
   int64_t offset = 0;
   for (const Variable& member : variables_) {
-    parts.push_back(reshape(strided_slice(flat, 0, offset, member.shape().elements()), member.shape()));
+    parts.push_back(
+        reshape(strided_slice(flat, 0, offset, member.shape().elements()), member.shape()));
     offset += member.shape().elements();
   }
   return parts;
 }
 
-Variable Bucket::slot(const std::string& name) { return slots_.try_emplace(name, shape_, DType::f32, "optimizer." + name).first->second; }
+Variable Bucket::slot(const std::string& name) {
+  return slots_.try_emplace(name, shape_, DType::f32, "optimizer." + name).first->second;
+}
 
 // The members lie apart again only if a later trainer has grouped them in another way.
 Step Bucket::step(const Tensor& grad, const Tensor& lr, const Tensor& count) {
   const std::optional<Variable> whole = Variable::joined(variables_, "weights");
-  return {whole ? reshape(*whole, shape_) : join(members()), grad, lr, count, members_.front().second.decays(),
+  return {whole ? reshape(*whole, shape_) : join(members()),
+          grad,
+          lr,
+          count,
+          members_.front().second.decays(),
           std::bind_front(&Bucket::slot, this)};
 }
 
 void Bucket::assign(const Tensor& weight) const {
-  if (weight.shape() != shape_) fail("optimizer", "it was given a weight {}, but returned {}", shape_, weight.shape());
+  if (weight.shape() != shape_)
+    fail("optimizer", "it was given a weight {}, but returned {}", shape_, weight.shape());
   if (const std::optional<Variable> whole = Variable::joined(variables_, "weights")) {
     return whole->assign(reshape(weight, whole->shape()));
   }

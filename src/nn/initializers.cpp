@@ -22,15 +22,21 @@ Initializer constant(double value) {
 }
 
 Initializer normal(double deviation, double mean) {
-  return [=](const Shape& shape, Random& random) { return filled(shape, [&] { return mean + deviation * random.normal(); }); };
+  return [=](const Shape& shape, Random& random) {
+    return filled(shape, [&] { return mean + deviation * random.normal(); });
+  };
 }
 
 Initializer uniform(double low, double high) {
-  return [=](const Shape& shape, Random& random) { return filled(shape, [&] { return low + (high - low) * random.uniform(); }); };
+  return [=](const Shape& shape, Random& random) {
+    return filled(shape, [&] { return low + (high - low) * random.uniform(); });
+  };
 }
 
 Initializer kaiming_normal(double gain) {
-  return [=](const Shape& shape, Random& random) { return normal(kaiming_deviation(gain, shape))(shape, random); };
+  return [=](const Shape& shape, Random& random) {
+    return normal(kaiming_deviation(gain, shape))(shape, random);
+  };
 }
 
 Initializer kaiming_uniform(double gain) {

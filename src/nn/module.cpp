@@ -18,11 +18,14 @@ Module& checked_owner(Module* owner, const std::string& name) {
 
 }  // namespace
 
-Parameter::Parameter(Module* owner, const std::string& name, const Shape& shape, Initializer initializer,
-                     const ParameterOptions& options)
-    : Variable(shape, DType::f32, checked_owner(owner, name).path(name)), initializer_(std::move(initializer)),
-      decays_(options.decays.value_or(shape.rank() >= 2)), trained_(options.trained) {
-  if (!initializer_) throw InputError(std::format("the parameter '{}' needs an initialiser", this->name()));
+Parameter::Parameter(Module* owner, const std::string& name, const Shape& shape,
+                     Initializer initializer, const ParameterOptions& options)
+    : Variable(shape, DType::f32, checked_owner(owner, name).path(name)),
+      initializer_(std::move(initializer)),
+      decays_(options.decays.value_or(shape.rank() >= 2)),
+      trained_(options.trained) {
+  if (!initializer_)
+    throw InputError(std::format("the parameter '{}' needs an initialiser", this->name()));
   initialize(owner->seed_);
   owner->add(name, *this);
 }
@@ -52,7 +55,8 @@ void Module::add(const std::string& name, const Parameter& parameter) {
 
 int64_t Module::parameter_count() const {
   int64_t total = 0;
-  for (const auto& [name, parameter] : parameters_) total += parameter.trained() ? parameter.shape().elements() : 0;
+  for (const auto& [name, parameter] : parameters_)
+    total += parameter.trained() ? parameter.shape().elements() : 0;
   return total;
 }
 

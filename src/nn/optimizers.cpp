@@ -8,7 +8,8 @@ namespace fg {
 namespace {
 
 void require_fraction(std::string_view optimizer, std::string_view name, double value) {
-  if (!(value >= 0 && value < 1)) throw InputError(std::format("{}: {} must be in [0, 1), not {}", optimizer, name, value));
+  if (!(value >= 0 && value < 1))
+    throw InputError(std::format("{}: {} must be in [0, 1), not {}", optimizer, name, value));
 }
 
 Tensor penalized_grad(const Step& step, double decay) {
@@ -87,13 +88,18 @@ Tensor Muon::operator()(const Step& step) const {
   require_fraction("Muon", "the momentum", momentum);
   const Shape shape = step.weight.shape();
   if (shape.rank() < 3) {
-    throw InputError(std::format("Muon takes matrices, but was given a parameter of shape {}; give it the matrices as a group",
-                                 shape.range(1, shape.rank())));
+    throw InputError(
+        std::format("Muon takes matrices, but was given a parameter of shape {}; give it the "
+                    "matrices as a group",
+                    shape.range(1, shape.rank())));
   }
   const Tensor mean = running_mean(step, "momentum", momentum, step.grad);
-  const Tensor matrices = reshape(nesterov ? mean * momentum + step.grad * (1 - momentum) : mean, {shape[0], shape[1], -1});
-  const double aspect = std::max(1.0, static_cast<double>(shape[1]) / static_cast<double>(matrices.size(2)));
-  return shrunk_weight(step, weight_decay) - reshape(orthogonalized(matrices, iterations), shape) * (step.lr * std::sqrt(aspect));
+  const Tensor matrices = reshape(nesterov ? mean * momentum + step.grad * (1 - momentum) : mean,
+                                  {shape[0], shape[1], -1});
+  const double aspect =
+      std::max(1.0, static_cast<double>(shape[1]) / static_cast<double>(matrices.size(2)));
+  return shrunk_weight(step, weight_decay) -
+         reshape(orthogonalized(matrices, iterations), shape) * (step.lr * std::sqrt(aspect));
 }
 
 }  // namespace fg

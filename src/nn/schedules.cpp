@@ -13,7 +13,9 @@ Tensor length_of(const Steps& steps) {
 }
 
 /// From 0 to 1, and no further.
-Tensor progress(const Tensor& step, const Steps& steps) { return minimum(step / maximum(length_of(steps), 1), 1); }
+Tensor progress(const Tensor& step, const Steps& steps) {
+  return minimum(step / maximum(length_of(steps), 1), 1);
+}
 
 }  // namespace
 
@@ -22,7 +24,9 @@ Schedule constant() {
 }
 
 Schedule linear(Steps steps, double final) {
-  return [steps = std::move(steps), final](const Tensor& step) { return 1 + (final - 1) * progress(step, steps); };
+  return [steps = std::move(steps), final](const Tensor& step) {
+    return 1 + (final - 1) * progress(step, steps);
+  };
 }
 
 Schedule cosine(Steps steps, double final) {
@@ -47,7 +51,8 @@ Schedule staircase(int64_t steps, double factor) {
 Schedule multi_step(std::vector<int64_t> milestones, double factor) {
   return [milestones = std::move(milestones), factor](const Tensor& step) {
     Tensor product = full({}, 1);
-    for (const int64_t milestone : milestones) product = where(step >= milestone, product * factor, product);
+    for (const int64_t milestone : milestones)
+      product = where(step >= milestone, product * factor, product);
     return product;
   };
 }

@@ -10,7 +10,8 @@ namespace fg {
 namespace {
 
 Array checked_rate(double lr) {
-  if (!(lr >= 0 && std::isfinite(static_cast<float>(lr)))) throw InputError(std::format("the learning rate cannot be {}", lr));
+  if (!(lr >= 0 && std::isfinite(static_cast<float>(lr))))
+    throw InputError(std::format("the learning rate cannot be {}", lr));
   return Array({}, {static_cast<float>(lr)});
 }
 
@@ -20,11 +21,13 @@ void require_match(const Module& model, const std::string& pattern) {
     if (matches(pattern, name)) return;
     if (names.size() < 200) append(names, ", ", name);
   }
-  throw InputError(std::format("no parameter fits the pattern '{}'; their names begin with {}", pattern, names));
+  throw InputError(
+      std::format("no parameter fits the pattern '{}'; their names begin with {}", pattern, names));
 }
 
 void set_to_zero(const Variable& variable) {
-  variable.set_lazily([shape = variable.shape(), dtype = variable.dtype()] { return Array(shape, dtype); });
+  variable.set_lazily(
+      [shape = variable.shape(), dtype = variable.dtype()] { return Array(shape, dtype); });
 }
 
 }  // namespace
@@ -36,17 +39,23 @@ struct Trainer::Shared {
   };
 
   Shared(const Module& model, Optimizer optimizer, Body loss, TrainingOptions given)
-      : options(std::move(given)), loss(std::move(loss)),
-        step(std::bind_front(&Shared::trace_step, this),
-             {.device = options.device, .captures = options.captures, .training = true, .fused = options.fused}) {
-    if (options.accumulate < 1) throw InputError(std::format("cannot accumulate over {} calls", options.accumulate));
-    if (!(options.clip_norm >= 0)) throw InputError(std::format("cannot clip to a norm of {}", options.clip_norm));
+      : options(std::move(given)),
+        loss(std::move(loss)),
+        step(std::bind_front(&Shared::trace_step, this), {.device = options.device,
+                                                          .captures = options.captures,
+                                                          .training = true,
+                                                          .fused = options.fused}) {
+    if (options.accumulate < 1)
+      throw InputError(std::format("cannot accumulate over {} calls", options.accumulate));
+    if (!(options.clip_norm >= 0))
+      throw InputError(std::format("cannot clip to a norm of {}", options.clip_norm));
     for (const std::string& pattern : options.frozen) require_match(model, pattern);
     for (const ParameterGroup& group : options.groups) require_match(model, group.pattern);
     options.groups.push_back({"*", std::move(optimizer)});
     share_out(model);
     if (options.accumulate > 1) {
-      accumulated_update.emplace([this] { trace_accumulated_update(); }, CompileOptions{.device = step.device(), .fused = options.fused});
+      accumulated_update.emplace([this] { trace_accumulated_update(); },
+                                 CompileOptions{.device = step.device(), .fused = options.fused});
     }
     // Slots come into being when an optimiser first asks for them, which `state()` cannot wait for.
     const TraceScope rehearsal;
@@ -66,7 +75,8 @@ struct Trainer::Shared {
     for (size_t group = 0; group < members.size(); ++group) {
       const Optimizer& optimizer = options.groups[group].optimizer;
       rates.emplace_back(checked_rate(optimizer.lr), "optimizer.lr");
-      for (Bucket& bucket : Bucket::pack(members[group], optimizer.batching)) shares.push_back({std::move(bucket), group});
+      for (Bucket& bucket : Bucket::pack(members[group], optimizer.batching))
+        shares.push_back({std::move(bucket), group});
     }
     if (shares.empty()) throw InputError("the model has no parameter left to train");
   }
@@ -75,7 +85,8 @@ struct Trainer::Shared {
     const Tensors outputs = loss(inputs);
     if (outputs.empty()) throw TraceError("the loss function returns nothing");
     Tensors weights;
-    for (const Share& share : shares) std::ranges::copy(share.bucket.members(), std::back_inserter(weights));
+    for (const Share& share : shares)
+      std::ranges::copy(share.bucket.members(), std::back_inserter(weights));
     const Tensors each = grad(outputs.front(), weights);
     Tensors grads;
     for (auto next = each.begin(); const Share& share : shares) {
@@ -104,7 +115,8 @@ struct Trainer::Shared {
   }
 
   void trace_update(Tensors grads) {
-    const Tensor factor = options.schedule ? options.schedule(cast(updates, DType::f32)) : Operand(1.0);
+    const Tensor factor =
+        options.schedule ? options.schedule(cast(updates, DType::f32)) : Operand(1.0);
     if (factor.rank() != 0) fail("schedule", "it must return a scalar, not {}", factor.shape());
     updates.assign(updates + 1);
     capture("lr", rates.back() * factor);
@@ -115,11 +127,13 @@ struct Trainer::Shared {
       squares = squares + sum(square(grads[i]));
     }
     const Tensor norm = capture("grad_norm", sqrt(squares));
-    const Tensor scale = options.clip_norm > 0 ? minimum(options.clip_norm / (norm + 1e-6), 1) : Operand(1.0);
+    const Tensor scale =
+        options.clip_norm > 0 ? minimum(options.clip_norm / (norm + 1e-6), 1) : Operand(1.0);
 
     for (size_t i = 0; i < shares.size(); ++i) {
       auto& [bucket, group] = shares[i];
-      bucket.assign(options.groups[group].optimizer.update(bucket.step(grads[i] * scale, rates[group] * factor, cast(updates, DType::f32))));
+      bucket.assign(options.groups[group].optimizer.update(
+          bucket.step(grads[i] * scale, rates[group] * factor, cast(updates, DType::f32))));
     }
   }
 
@@ -140,7 +154,8 @@ struct Trainer::Shared {
 };
 
 Trainer::Trainer(const Module& model, Optimizer optimizer, Body loss, TrainingOptions options)
-    : shared_(std::make_shared<Shared>(model, std::move(optimizer), std::move(loss), std::move(options))) {}
+    : shared_(std::make_shared<Shared>(model, std::move(optimizer), std::move(loss),
+                                       std::move(options))) {}
 
 Result Trainer::call(const Inputs& inputs) const {
   Result result = shared_->step.call(inputs);
@@ -156,7 +171,8 @@ void Trainer::set_learning_rate(double lr) const { shared_->rates.back().set(che
 void Trainer::set_learning_rate(double lr, std::string_view group) const {
   const std::vector<ParameterGroup>& groups = shared_->options.groups;
   const auto found = std::ranges::find(groups, group, &ParameterGroup::pattern);
-  if (found == groups.end()) throw InputError(std::format("there is no group with the pattern '{}'", group));
+  if (found == groups.end())
+    throw InputError(std::format("there is no group with the pattern '{}'", group));
   shared_->rates[found - groups.begin()].set(checked_rate(lr));
 }
 
@@ -170,10 +186,12 @@ void Trainer::reset_optimizer() const {
 }
 
 NamedVariables Trainer::state() const {
-  if (shared_->accumulated != 0) throw InputError("gradients are being accumulated; take the state after an update");
+  if (shared_->accumulated != 0)
+    throw InputError("gradients are being accumulated; take the state after an update");
   NamedVariables state = function().random_state();
   state.emplace_back("step", shared_->updates);
-  for (const Shared::Share& share : shared_->shares) std::ranges::copy(share.bucket.state(), std::back_inserter(state));
+  for (const Shared::Share& share : shared_->shares)
+    std::ranges::copy(share.bucket.state(), std::back_inserter(state));
   std::erase_if(state, [](const auto& entry) { return entry.first.starts_with("accumulated."); });
   for (auto& [name, variable] : state) name.insert(0, "optimizer.");
   return state;

@@ -29,13 +29,15 @@ std::shared_ptr<Backend> open_named(std::string_view name, const DeviceOptions& 
   if (name == "auto") return open_best(options);
   if (name == "cpu") return cpu::open(options);
   if (name != "webgpu" && name != "cuda") {
-    throw InputError(std::format("there is no device '{}'; choose auto, cpu, webgpu or cuda", name));
+    throw InputError(
+        std::format("there is no device '{}'; choose auto, cpu, webgpu or cuda", name));
   }
   try {
     if (name == "cuda") throw InputError(std::string(cuda_absence));
     return webgpu::open(options, false);
   } catch (const InputError& absence) {
-    throw InputError(std::format("the device {} is not available: {}; choose auto or cpu", name, absence.what()));
+    throw InputError(std::format("the device {} is not available: {}; choose auto or cpu", name,
+                                 absence.what()));
   }
 }
 
@@ -52,7 +54,8 @@ struct DefaultDevice {
 
 }  // namespace
 
-Device::Device(std::string_view name, const DeviceOptions& options) : backend_(open_named(name, options)) {}
+Device::Device(std::string_view name, const DeviceOptions& options)
+    : backend_(open_named(name, options)) {}
 
 const DeviceInfo& Device::info() const { return backend_->info(); }
 

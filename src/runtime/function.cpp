@@ -10,11 +10,14 @@ namespace fg {
 namespace {
 
 /// Makes outputs of the captures that `patterns` ask for, and appends their names.
-void add_captures(Trace& trace, const std::vector<std::string>& patterns, std::vector<std::string>& names) {
+void add_captures(Trace& trace, const std::vector<std::string>& patterns,
+                  std::vector<std::string>& names) {
   std::string offered;
   for (const auto& [name, node] : trace.captures) {
     append(offered, ", ", name);
-    if (std::ranges::none_of(patterns, [&](const std::string& pattern) { return matches(pattern, name); })) continue;
+    if (std::ranges::none_of(patterns,
+                             [&](const std::string& pattern) { return matches(pattern, name); }))
+      continue;
     if (std::ranges::find(names, name) != names.end()) {
       throw TraceError(std::format("capture: two values have the name '{}'", name));
     }
@@ -22,8 +25,11 @@ void add_captures(Trace& trace, const std::vector<std::string>& patterns, std::v
     trace.graph.outputs.push_back(node);
   }
   for (const std::string& pattern : patterns) {
-    if (std::ranges::any_of(trace.captures, [&](const auto& capture) { return matches(pattern, capture.first); })) continue;
-    throw TraceError(std::format("capture: nothing is named '{}'; the function offers {}", pattern, offered.empty() ? "none" : offered));
+    if (std::ranges::any_of(trace.captures,
+                            [&](const auto& capture) { return matches(pattern, capture.first); }))
+      continue;
+    throw TraceError(std::format("capture: nothing is named '{}'; the function offers {}", pattern,
+                                 offered.empty() ? "none" : offered));
   }
 }
 
@@ -52,13 +58,15 @@ bool matches(std::string_view pattern, std::string_view name) {
 }
 
 Inputs::Inputs(const std::vector<Array>& arrays) : size_(arrays.size()) {
-  if (size_ > most) throw LimitError(std::format("a function takes at most {} inputs, not {}", most, size_));
+  if (size_ > most)
+    throw LimitError(std::format("a function takes at most {} inputs, not {}", most, size_));
   std::ranges::transform(arrays, arrays_.begin(), [](const Array& array) { return &array; });
 }
 
 Tensors Body::operator()(const Tensors& inputs) const {
   if (arity_ >= 0 && count(inputs) != arity_) {
-    throw InputError(std::format("the function takes {} input{}, but got {}", arity_, arity_ == 1 ? "" : "s", inputs.size()));
+    throw InputError(std::format("the function takes {} input{}, but got {}", arity_,
+                                 arity_ == 1 ? "" : "s", inputs.size()));
   }
   return code_(inputs);
 }
@@ -72,7 +80,8 @@ struct Function::Shared {
   int compilations = 0;
 
   Replay& replay_for(const Inputs& inputs) {
-    const auto found = std::ranges::find_if(replays, [&](const Replay& replay) { return replay.takes(inputs); });
+    const auto found =
+        std::ranges::find_if(replays, [&](const Replay& replay) { return replay.takes(inputs); });
     if (found != replays.end() && !found->is_stale()) {
       replays.splice(replays.begin(), replays, found);
       return replays.front();
@@ -87,7 +96,8 @@ struct Function::Shared {
     trace->random = random;
     trace->training = options.training;
     Tensors arguments;
-    for (size_t i = 0; i < inputs.size(); ++i) arguments.push_back(trace->input(inputs[i].shape(), inputs[i].dtype()));
+    for (size_t i = 0; i < inputs.size(); ++i)
+      arguments.push_back(trace->input(inputs[i].shape(), inputs[i].dtype()));
     for (const Tensor& output : body(arguments)) trace->graph.outputs.push_back(trace->id(output));
     std::vector<std::string> names(trace->graph.outputs.size());
     add_captures(*trace, options.captures, names);
@@ -99,11 +109,17 @@ struct Function::Shared {
 Function::Function(Body body, CompileOptions options)
     : shared_(std::make_shared<Shared>(std::move(body), std::move(options))) {}
 
-Result Function::call(const Inputs& inputs) const { return shared_->replay_for(inputs).run(inputs); }
+Result Function::call(const Inputs& inputs) const {
+  return shared_->replay_for(inputs).run(inputs);
+}
 
-Listing Function::listing(const Inputs& inputs) const { return shared_->replay_for(inputs).listing(); }
+Listing Function::listing(const Inputs& inputs) const {
+  return shared_->replay_for(inputs).listing();
+}
 
-std::vector<KernelTime> Function::profile(const Inputs& inputs) const { return shared_->replay_for(inputs).profile(inputs); }
+std::vector<KernelTime> Function::profile(const Inputs& inputs) const {
+  return shared_->replay_for(inputs).profile(inputs);
+}
 
 int Function::compilations() const { return shared_->compilations; }
 

@@ -9,7 +9,8 @@ namespace fg {
 namespace {
 
 [[noreturn]] void refuse(const RangeCheck& check, int32_t index) {
-  throw InputError(std::format("{} {} is outside the range 0 to {}", check.subject, index, check.bound - 1));
+  throw InputError(
+      std::format("{} {} is outside the range 0 to {}", check.subject, index, check.bound - 1));
 }
 
 }  // namespace
@@ -17,10 +18,13 @@ namespace {
 RangeGuard::RangeGuard(Trace& trace) {
   for (const RangeCheck& check : trace.checks) {
     NodeId source = check.ids;
-    while (is_view(trace.graph[source].op) && trace.graph[source].op != Op::Slice) source = trace.graph[source].inputs[0];
+    while (is_view(trace.graph[source].op) && trace.graph[source].op != Op::Slice)
+      source = trace.graph[source].inputs[0];
     const Node& node = trace.graph[source];
-    const bool always_fits = node.op == Op::Iota ? node.elements() <= check.bound
-                                                 : node.op == Op::Constant && node.value >= 0 && node.value < static_cast<double>(check.bound);
+    const bool always_fits = node.op == Op::Iota
+                                 ? node.elements() <= check.bound
+                                 : node.op == Op::Constant && node.value >= 0 &&
+                                       node.value < static_cast<double>(check.bound);
     if (node.op == Op::Input) {
       on_host_.emplace_back(node.index, check);
     } else if (!always_fits) {
@@ -34,7 +38,8 @@ RangeGuard::RangeGuard(Trace& trace) {
     const Tensor ids = trace.tensor(check.ids);
     Tensor bad = (ids < 0) | (ids >= check.bound);
     if (check.ignored) bad = bad & (ids != *check.ignored);
-    const Tensor report = where(arange(2) == 0, number++, max(where(bad, ids, std::numeric_limits<int32_t>::min())));
+    const Tensor report =
+        where(arange(2) == 0, number++, max(where(bad, ids, std::numeric_limits<int32_t>::min())));
     fault = where(max(bad) & (slice(fault, 0, 0, 1) == 0), report, fault);
   }
   fault_.assign(fault);

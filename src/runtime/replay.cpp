@@ -6,9 +6,14 @@
 
 namespace fg {
 
-Replay::Replay(Trace& trace, const std::vector<std::string>& names, std::shared_ptr<Backend> backend, bool fused)
-    : backend_(std::move(backend)), guard_(trace), graph_(trace.graph), plan_(compile_graph(graph_, backend_->target(), fused)) {
-  for (const std::shared_ptr<Storage>& block : trace.blocks) blocks_.emplace_back(block, block->generation());
+Replay::Replay(Trace& trace, const std::vector<std::string>& names,
+               std::shared_ptr<Backend> backend, bool fused)
+    : backend_(std::move(backend)),
+      guard_(trace),
+      graph_(trace.graph),
+      plan_(compile_graph(graph_, backend_->target(), fused)) {
+  for (const std::shared_ptr<Storage>& block : trace.blocks)
+    blocks_.emplace_back(block, block->generation());
   allocate_arenas();
   executable_ = backend_->build(plan_, arenas_);
 
@@ -31,9 +36,10 @@ void Replay::allocate_arenas() {
       arenas_.push_back(storage.memory());
       continue;
     }
-    const auto shared = std::find_if(temporaries.lower_bound(arena.size), temporaries.end(), [&](const auto& entry) {
-      return std::ranges::find(arenas_, entry.second.lock()) == arenas_.end();
-    });
+    const auto shared = std::find_if(
+        temporaries.lower_bound(arena.size), temporaries.end(), [&](const auto& entry) {
+          return std::ranges::find(arenas_, entry.second.lock()) == arenas_.end();
+        });
     if (shared != temporaries.end()) {
       arenas_.push_back(shared->second.lock());
     } else {
@@ -46,13 +52,15 @@ void Replay::allocate_arenas() {
 bool Replay::takes(const Inputs& inputs) const {
   if (inputs.size() != graph_.input_sizes.size()) return false;
   for (NodeId id = 0; id < count(inputs); ++id) {
-    if (graph_[id].shape != inputs[id].shape() || graph_[id].dtype != inputs[id].dtype()) return false;
+    if (graph_[id].shape != inputs[id].shape() || graph_[id].dtype != inputs[id].dtype())
+      return false;
   }
   return true;
 }
 
 bool Replay::is_stale() const {
-  return std::ranges::any_of(blocks_, [](const auto& block) { return block.first->generation() != block.second; });
+  return std::ranges::any_of(
+      blocks_, [](const auto& block) { return block.first->generation() != block.second; });
 }
 
 void Replay::upload(const Inputs& inputs) {
@@ -83,7 +91,8 @@ Result Replay::run(const Inputs& inputs) {
 std::vector<KernelTime> Replay::profile(const Inputs& inputs) {
   upload(inputs);
   std::vector<KernelTime> times;
-  for (const double seconds : executable_->profile()) times.push_back({summary(plan_.kernels[times.size()]), seconds});
+  for (const double seconds : executable_->profile())
+    times.push_back({summary(plan_.kernels[times.size()]), seconds});
   return times;
 }
 

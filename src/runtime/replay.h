@@ -9,7 +9,8 @@ namespace fg {
 class Replay {
  public:
   /// `trace` has its outputs; `names` has one entry for each, empty unless it is a capture.
-  Replay(Trace& trace, const std::vector<std::string>& names, std::shared_ptr<Backend> backend, bool fused);
+  Replay(Trace& trace, const std::vector<std::string>& names, std::shared_ptr<Backend> backend,
+         bool fused);
 
   bool takes(const Inputs& inputs) const;
   /// Whether a variable that it addresses may have moved since.

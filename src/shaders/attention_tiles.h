@@ -1,8 +1,8 @@
-// The two products that attention is made of, forward and backward. A workgroup owns a block of rows
-// (queries, or keys) and visits blocks of 32 other rows. Thread (x, y) holds, for its own rows
+// The two products that attention is made of, forward and backward. A workgroup owns a block of
+// rows (queries, or keys) and visits blocks of 32 other rows. Thread (x, y) holds, for its own rows
 // y, y + 16 ..., the scores against the other rows x, x + 8, x + 16, x + 24, and the output columns
-// 4x to 4x + 3 of every 32. The head size passes through shared memory 32 at a time, so any size fits
-// into the 16 KiB that every device has.
+// 4x to 4x + 3 of every 32. The head size passes through shared memory 32 at a time, so any size
+// fits into the 16 KiB that every device has.
 #pragma once
 
 #include "shaders/writer.h"
@@ -23,15 +23,17 @@ class AttentionTiles {
     Expr end;  // rows from here on count as zero, and are not stored
   };
 
-  using Vectors = std::vector<Expr>;      // a vec4f for each own row
-  using Outputs = std::vector<Vectors>;   // that, for each 32 columns
+  using Vectors = std::vector<Expr>;     // a vec4f for each own row
+  using Outputs = std::vector<Vectors>;  // that, for each 32 columns
 
   AttentionTiles(Writer& writer, int64_t thread_rows, int64_t head_size);
 
   int64_t thread_rows() const { return thread_rows_; }
   int64_t own_rows() const { return thread_rows_ * down; }
   Expr own_row(const Expr& first, int64_t i) const { return plus(first + " + " + y_, i * down); }
-  Expr other_row(const Expr& first, int64_t lane) const { return plus(first + " + " + x_, lane * across); }
+  Expr other_row(const Expr& first, int64_t lane) const {
+    return plus(first + " + " + x_, lane * across);
+  }
   /// True in one thread for each own row.
   Expr is_first_in_row() const { return x_ + " == 0u"; }
 

@@ -10,7 +10,8 @@ Shader generate(const MapKernel& kernel, Writer& writer) {
   const int64_t points = program.rows * per_row;
   const int64_t threads = std::min<int64_t>(256, round_up(points, 32));
 
-  const auto [index, inside] = writer.bounded(std::format("group * {} + thread", u32(threads)), round_up(points, threads), points);
+  const auto [index, inside] = writer.bounded(std::format("group * {} + thread", u32(threads)),
+                                              round_up(points, threads), points);
   const Point point{writer.let("row", "{} / {}", index, u32(per_row)),
                     writer.let("col", "{} % {} * {}", index, u32(per_row), u32(width)), inside};
   ProgramEmitter(writer, program, 1, width).store({point});

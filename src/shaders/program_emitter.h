@@ -38,7 +38,8 @@ class ProgramEmitter {
 
   /// Emits the stores that `wanted` picks. Every load comes before the first of them, so loads
   /// overlap, and an update in place has read all that it needs.
-  void store(const std::vector<Point>& points, const std::function<bool(const Store&)>& wanted = {});
+  void store(const std::vector<Point>& points,
+             const std::function<bool(const Store&)>& wanted = {});
   /// For a nested block: what `body` emits is forgotten after it.
   void scoped(const std::function<void()>& body);
 

@@ -54,6 +54,7 @@ const Dialect& wgsl();
 /// WGSL shaders are dispatched on a grid this wide, and as high as it takes.
 int64_t grid_width(int64_t workgroups);
 
-Shader generate(const Kernel& kernel, const Plan& plan, const GpuLimits& limits, const Dialect& dialect);
+Shader generate(const Kernel& kernel, const Plan& plan, const GpuLimits& limits,
+                const Dialect& dialect);
 
 }  // namespace fg::shaders

@@ -9,12 +9,13 @@ namespace {
 /// Horner's rule; the coefficients come highest power first.
 Expr polynomial(const Expr& x, std::span<const float> coefficients) {
   Expr sum = f32(coefficients[0]);
-  for (const float coefficient : coefficients.subspan(1)) sum = std::format("fma({}, {}, {})", sum, x, f32(coefficient));
+  for (const float coefficient : coefficients.subspan(1))
+    sum = std::format("fma({}, {}, {})", sum, x, f32(coefficient));
   return sum;
 }
 
-/// The functions that a body may call. WGSL leaves overflow undefined, and its own tanh, pow, sin and
-/// cos are wrong or loose for arguments that training does meet.
+/// The functions that a body may call. WGSL leaves overflow undefined, and its own tanh, pow, sin
+/// and cos are wrong or loose for arguments that training does meet.
 const std::vector<std::pair<std::string, std::string>>& library() {
   static const std::vector<std::pair<std::string, std::string>> functions = {
       {"barrier", "() { workgroupBarrier(); }"},
@@ -28,12 +29,15 @@ var<workgroup> uniform_word: u32;)"},
   let square = x * x;
   let far = sign(x) * (1.0f - exp2(size * {}));
   return select(x * {}, far, abs(x) >= {});
-}})", f32(erf_limit), polynomial("size", erf_exponent), polynomial("square", erf_series), f32(erf_series_limit))},
+}})",
+                             f32(erf_limit), polynomial("size", erf_exponent),
+                             polynomial("square", erf_series), f32(erf_series_limit))},
       {"fg_tanh", std::format(R"((x: f32) -> f32 {{
   let square = x * x;
   let far = sign(x) * (1.0f - 2.0f / (exp(2.0f * min(abs(x), 20.0f)) + 1.0f));
   return select(x * {}, far, abs(x) >= {});
-}})", polynomial("square", tanh_series), f32(tanh_series_limit))},
+}})",
+                              polynomial("square", tanh_series), f32(tanh_series_limit))},
       {"fg_sigmoid", R"((x: f32) -> f32 {
   let small = exp(-abs(x));
   return select(1.0f, small, x < 0.0f) / (1.0f + small);
@@ -65,49 +69,64 @@ fn mix_bits(bits: u32) -> u32 {{
   let x = (bits ^ (bits >> 16u)) * {};
   let y = (x ^ (x >> 15u)) * {};
   return y ^ (y >> 16u);
-}})", u32(hash_factors[0]), u32(hash_factors[1]))},
+}})",
+                              u32(hash_factors[0]), u32(hash_factors[1]))},
   };
   return functions;
 }
 
 std::string declare_binding(int number, const Binding& binding, std::string_view body) {
-  std::string text = std::format("@group(0) @binding({}) var<storage, {}> arena{}: array<{}>;\n", number + 1,
-                                 binding.writable ? "read_write" : "read", number, binding.as_vectors ? "vec4u" : "u32");
-  const auto define = [&](std::string_view name, std::string_view head, std::string_view for_vectors, std::string_view for_words) {
+  std::string text = std::format("@group(0) @binding({}) var<storage, {}> arena{}: array<{}>;\n",
+                                 number + 1, binding.writable ? "read_write" : "read", number,
+                                 binding.as_vectors ? "vec4u" : "u32");
+  const auto define = [&](std::string_view name, std::string_view head,
+                          std::string_view for_vectors, std::string_view for_words) {
     if (body.find(std::format("{}{}(", name, number)) == std::string_view::npos) return;
-    text += std::format("fn {}{}{} {{ {} }}\n", name, number, head,
-                        std::vformat(binding.as_vectors ? for_vectors : for_words, std::make_format_args(number)));
+    text += std::format(
+        "fn {}{}{} {{ {} }}\n", name, number, head,
+        std::vformat(binding.as_vectors ? for_vectors : for_words, std::make_format_args(number)));
   };
   define("load", "(i: u32) -> u32", "return arena{0}[i >> 2u][i & 3u];", "return arena{0}[i];");
   define("load4_", "(i: u32) -> vec4u", "return arena{0}[i >> 2u];",
          "return vec4u(arena{0}[i], arena{0}[i + 1u], arena{0}[i + 2u], arena{0}[i + 3u]);");
   define("store", "(i: u32, v: u32)", "", "arena{0}[i] = v;");
-  define("store4_", "(i: u32, v: vec4u)", "arena{0}[i >> 2u] = v;",
-         "arena{0}[i] = v.x; arena{0}[i + 1u] = v.y; arena{0}[i + 2u] = v.z; arena{0}[i + 3u] = v.w;");
+  define(
+      "store4_", "(i: u32, v: vec4u)", "arena{0}[i >> 2u] = v;",
+      "arena{0}[i] = v.x; arena{0}[i + 1u] = v.y; arena{0}[i + 2u] = v.z; arena{0}[i + 3u] = v.w;");
   return text;
 }
 
 class Wgsl final : public Dialect {
  public:
-  std::string_view declaration(bool is_mutable) const override { return is_mutable ? "var" : "let"; }
+  std::string_view declaration(bool is_mutable) const override {
+    return is_mutable ? "var" : "let";
+  }
 
   std::string assemble(const Frame& frame) const override {
-    std::string text = std::format("@group(0) @binding(0) var<uniform> launch: array<vec4u, {}>;\n", ceil_div(frame.launch_words, 4));
-    for (int number = 0; number < count(frame.bindings); ++number) text += declare_binding(number, frame.bindings[number], frame.body);
-    if (frame.shared_vectors > 0) text += std::format("var<workgroup> tile: array<vec4f, {}>;\n", frame.shared_vectors);
-    if (frame.shared_words > 0) text += std::format("var<workgroup> words: array<u32, {}>;\n", frame.shared_words);
+    std::string text = std::format("@group(0) @binding(0) var<uniform> launch: array<vec4u, {}>;\n",
+                                   ceil_div(frame.launch_words, 4));
+    for (int number = 0; number < count(frame.bindings); ++number)
+      text += declare_binding(number, frame.bindings[number], frame.body);
+    if (frame.shared_vectors > 0)
+      text += std::format("var<workgroup> tile: array<vec4f, {}>;\n", frame.shared_vectors);
+    if (frame.shared_words > 0)
+      text += std::format("var<workgroup> words: array<u32, {}>;\n", frame.shared_words);
     for (const auto& [name, definition] : library()) {
-      if (frame.body.find(name + "(") != std::string_view::npos) text += std::format("fn {}{}\n", name, definition);
+      if (frame.body.find(name + "(") != std::string_view::npos)
+        text += std::format("fn {}{}\n", name, definition);
     }
     // A grid is at most 65,535 wide, so a long one is folded into two dimensions.
     text += std::format(R"(
 @compute @workgroup_size({})
 fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {{
   let group = id.y * {} + id.x;
-)", frame.threads, u32(grid_width(frame.workgroups)));
-    if (frame.workgroups % grid_width(frame.workgroups) != 0) text += std::format("  if (group >= {}) {{ return; }}\n", u32(frame.workgroups));
+)",
+                        frame.threads, u32(grid_width(frame.workgroups)));
+    if (frame.workgroups % grid_width(frame.workgroups) != 0)
+      text += std::format("  if (group >= {}) {{ return; }}\n", u32(frame.workgroups));
     for (int word = 0; word < frame.launch_words; ++word) {
-      text += std::format("  let launch{} = launch[{}].{};\n", word, word / 4, components.at(word % 4));
+      text +=
+          std::format("  let launch{} = launch[{}].{};\n", word, word / 4, components.at(word % 4));
     }
     return text.append(frame.body).append("}\n");
   }

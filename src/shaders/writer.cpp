@@ -6,7 +6,9 @@
 namespace fg::shaders {
 namespace {
 
-Expr parenthesized(const Expr& value) { return value.find(' ') == Expr::npos ? value : "(" + value + ")"; }
+Expr parenthesized(const Expr& value) {
+  return value.find(' ') == Expr::npos ? value : "(" + value + ")";
+}
 
 }  // namespace
 
@@ -14,7 +16,9 @@ Expr u32(int64_t value) { return std::format("{}u", static_cast<uint32_t>(value)
 
 Expr f32(double value) { return std::format("{:#}f", static_cast<float>(value)); }
 
-Expr plus(const Expr& base, int64_t offset) { return offset == 0 ? base : std::format("{} + {}", base, u32(offset)); }
+Expr plus(const Expr& base, int64_t offset) {
+  return offset == 0 ? base : std::format("{} + {}", base, u32(offset));
+}
 
 Expr address(const Axis& axis, const Expr& position) {
   Expr sum;
@@ -43,7 +47,9 @@ Expr both(const Expr& a, const Expr& b) { return a.empty() || b.empty() ? a + b 
 
 std::string_view type_name(DType dtype) { return dtype == DType::f32 ? "f32" : "i32"; }
 
-void Writer::add_line(std::string_view text) { body_.append(size_t{2} * depth_, ' ').append(text).push_back('\n'); }
+void Writer::add_line(std::string_view text) {
+  body_.append(size_t{2} * depth_, ' ').append(text).push_back('\n');
+}
 
 Expr Writer::fresh_name(std::string_view hint) {
   const int number = name_counts_[std::string(hint)]++;
@@ -72,20 +78,23 @@ void Writer::when(const Expr& condition, const std::function<void()>& body) {
 void Writer::loop(std::string_view hint, const Expr& first, const Expr& end, int64_t step,
                   const std::function<void(const Expr&)>& body) {
   const Expr counter = fresh_name(hint);
-  block(std::format("for ({0} {1} = {2}; {1} < {3}; {1} += {4})", dialect_.declaration(true), counter, first, end, u32(step)),
+  block(std::format("for ({0} {1} = {2}; {1} < {3}; {1} += {4})", dialect_.declaration(true),
+                    counter, first, end, u32(step)),
         [&] { body(counter); });
 }
 
 Writer::Bounded Writer::bounded(const Expr& position, int64_t bound, int64_t size, int64_t width) {
   const Expr wanted = let("at", "{}", position);
   if (bound <= size) return {wanted, ""};
-  return {let("at", "min({}, {})", wanted, u32(size - width)), std::format("{} < {}", wanted, u32(size))};
+  return {let("at", "min({}, {})", wanted, u32(size - width)),
+          std::format("{} < {}", wanted, u32(size))};
 }
 
 Expr Writer::constant(uint32_t bits, DType dtype) {
   const float size = std::abs(std::bit_cast<float>(bits));
   if (dtype != DType::f32) return let("c", "i32({})", static_cast<int32_t>(bits));
-  if (bits == 0 || (size > 1e-18F && size < 1e18F)) return let("c", "{}", f32(std::bit_cast<float>(bits)));
+  if (bits == 0 || (size > 1e-18F && size < 1e18F))
+    return let("c", "{}", f32(std::bit_cast<float>(bits)));
   return let("c", "bitcast<f32>({:#x}u | launch0)", bits);
 }
 
@@ -104,11 +113,13 @@ Expr Writer::absolute(const Access& access, const Expr& at) {
 }
 
 Expr Writer::load(const Access& access, const Expr& at, DType dtype) {
-  return std::format("bitcast<{}>(load{}({}))", type_name(dtype), binding_of(access), absolute(access, at));
+  return std::format("bitcast<{}>(load{}({}))", type_name(dtype), binding_of(access),
+                     absolute(access, at));
 }
 
 Expr Writer::load4(const Access& access, const Expr& at, DType dtype) {
-  return std::format("bitcast<vec4{}>(load4_{}({}))", type_name(dtype)[0], binding_of(access), absolute(access, at));
+  return std::format("bitcast<vec4{}>(load4_{}({}))", type_name(dtype)[0], binding_of(access),
+                     absolute(access, at));
 }
 
 void Writer::store(const Access& access, const Expr& at, const Expr& value) {
@@ -126,12 +137,15 @@ void Writer::store4(const Access& access, const Expr& at, const Expr& value) {
 
 Shader Writer::finish(int64_t threads, int64_t workgroups) {
   std::vector<uint32_t> words{0};
-  for (const auto& [buffer, offset] : bases_) words.push_back(static_cast<uint32_t>(plan_.buffers[buffer].offset + offset));
-  const Frame frame{static_cast<int>(threads), workgroups, bindings_, count(words), shared_vectors_, shared_words_, body_};
+  for (const auto& [buffer, offset] : bases_)
+    words.push_back(static_cast<uint32_t>(plan_.buffers[buffer].offset + offset));
+  const Frame frame{static_cast<int>(threads), workgroups,    bindings_, count(words),
+                    shared_vectors_,           shared_words_, body_};
   return {dialect_.assemble(frame), bindings_, words, workgroups};
 }
 
-Shader generate(const Kernel& kernel, const Plan& plan, const GpuLimits& limits, const Dialect& dialect) {
+Shader generate(const Kernel& kernel, const Plan& plan, const GpuLimits& limits,
+                const Dialect& dialect) {
   Writer writer(plan, limits, dialect);
   writer.line("// {}", summary(kernel));
   return std::visit([&](const auto& kind) { return generate(kind, writer); }, kernel);

@@ -52,14 +52,16 @@ class Writer {
             const std::function<void(const Expr& counter)>& body);
   void barrier() { add_line("barrier();"); }
 
-  /// `position` kept below `size`, and the condition that it was; `bound` is what it is known to be below.
+  /// `position` kept below `size`, and the condition that it was; `bound` is what it is known to be
+  /// below.
   struct Bounded {
     Expr position;
     Expr inside;
   };
   Bounded bounded(const Expr& position, int64_t bound, int64_t size, int64_t width = 1);
 
-  /// Any value of the type, infinities included, in a form that no shader compiler folds or refuses.
+  /// Any value of the type, infinities included, in a form that no shader compiler folds or
+  /// refuses.
   Expr constant(uint32_t bits, DType dtype);
 
   // `at` is relative to the access's offset. The vector forms need an aligned address.

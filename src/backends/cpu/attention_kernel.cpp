@@ -1,5 +1,5 @@
-// Attention by blocks of queries. Only one block's scores exist at a time, and causal blocks stop at
-// their last visible key.
+// Attention by blocks of queries. Only one block's scores exist at a time, and causal blocks stop
+// at their last visible key.
 #include <bit>
 #include <numbers>
 #include <utility>
@@ -14,12 +14,17 @@ namespace {
 class Attention final : public CpuKernel {
  public:
   Attention(const AttentionKernel& kernel, const Context& context)
-      : kernel_(kernel), context_(context), simd_(context.simd), block_rows_(kernel.queries <= 128 ? 18 : 48),
+      : kernel_(kernel),
+        context_(context),
+        simd_(context.simd),
+        block_rows_(kernel.queries <= 128 ? 18 : 48),
         score_stride_(round_up(kernel.keys, max_lanes) | max_lanes),
         padded_size_(round_up(kernel.size, simd_.panel_width)),
         packed_keys_(round_up(kernel.keys, simd_.panel_width) * padded_size_) {}
 
-  int64_t scratch_size() const override { return 5 * packed_keys_ + block_rows_ * (2 * score_stride_ + padded_size_); }
+  int64_t scratch_size() const override {
+    return 5 * packed_keys_ + block_rows_ * (2 * score_stride_ + padded_size_);
+  }
 
   /// One for each key head, which alone writes that head's gradients.
   int64_t tasks() const override { return kernel_.batch * kernel_.key_heads; }
@@ -49,7 +54,8 @@ class Attention final : public CpuKernel {
 
   MatrixView matrix(const Access& access, int64_t batch, int64_t head) const {
     const std::vector<Axis>& axes = access.layout.axes;
-    return {context_.address(access) + offset_at(axes[0], batch) + offset_at(axes[1], head), axes[2], axes[3]};
+    return {context_.address(access) + offset_at(axes[0], batch) + offset_at(axes[1], head),
+            axes[2], axes[3]};
   }
 
   TileOut rows_of(const Access& access, const Block& block) const {
@@ -57,10 +63,13 @@ class Attention final : public CpuKernel {
     return {view.corner({block.first, 0, 1, 1}), view.row_stride()};
   }
 
-  int32_t scalar(const Access& access) const { return std::bit_cast<int32_t>(*context_.address(access)); }
+  int32_t scalar(const Access& access) const {
+    return std::bit_cast<int32_t>(*context_.address(access));
+  }
 
   int64_t length() const {
-    return kernel_.length ? std::clamp<int64_t>(scalar(*kernel_.length), 0, kernel_.keys) : kernel_.keys;
+    return kernel_.length ? std::clamp<int64_t>(scalar(*kernel_.length), 0, kernel_.keys)
+                          : kernel_.keys;
   }
 
   Packed pack(const MatrixView& view, int64_t first, int64_t rows, float* to) const {
@@ -69,19 +78,30 @@ class Attention final : public CpuKernel {
   }
 
   Packed pack_transposed(const MatrixView& view, float* to) const {
-    MatrixView{view.base, view.cols, view.rows}.read_panels(simd_, {0, 0, kernel_.size, length()}, to);
+    MatrixView{view.base, view.cols, view.rows}.read_panels(simd_, {0, 0, kernel_.size, length()},
+                                                            to);
     return {to, kernel_.size};
   }
 
   /// c[m, n] = a b, from the first `k` rows of b.
   void multiply(TileOut a, const Packed& b, TileOut c, int64_t m, int64_t n, int64_t k) const {
-    simd_.gemm({a.data, a.stride, 1, b.data, simd_.panel_width, b.rows * simd_.panel_width, c, m, n, k});
+    simd_.gemm(
+        {a.data, a.stride, 1, b.data, simd_.panel_width, b.rows * simd_.panel_width, c, m, n, k});
   }
 
   /// c[keys, size] += weights^T b
   void add_transposed_product(const float* weights, int64_t keys, const Packed& b, float* c) const {
-    simd_.gemm({weights, 1, score_stride_, b.data, simd_.panel_width, b.rows * simd_.panel_width,
-                {c, round_up(kernel_.size, max_lanes)}, keys, kernel_.size, b.rows, true});
+    simd_.gemm({weights,
+                1,
+                score_stride_,
+                b.data,
+                simd_.panel_width,
+                b.rows * simd_.panel_width,
+                {c, round_up(kernel_.size, max_lanes)},
+                keys,
+                kernel_.size,
+                b.rows,
+                true});
   }
 
   /// Computes the masked scores of each block that reads `key_head`, and calls `finish` on it.
@@ -97,15 +117,27 @@ class Attention final : public CpuKernel {
         const int64_t keys = std::clamp<int64_t>(visible + rows - 1, 0, all_keys);
         Block block{batch, head, first, {}};
         const TileOut log_sum_exp = rows_of(kernel_.log_sum_exp, block);
-        block.scores = {scores, score_stride_, rows, keys, visible, causal ? 1 : 0,
-                        static_cast<float>(kernel_.params.scale * std::numbers::log2e), log_sum_exp.data, log_sum_exp.stride};
+        block.scores = {scores,
+                        score_stride_,
+                        rows,
+                        keys,
+                        visible,
+                        causal ? 1 : 0,
+                        static_cast<float>(kernel_.params.scale * std::numbers::log2e),
+                        log_sum_exp.data,
+                        log_sum_exp.stride};
         if (kernel_.dropout_key) {
-          const int64_t first_index = ((batch * kernel_.heads + head) * kernel_.queries + first) * kernel_.keys;
-          block.scores.dropout = {true, scalar(*kernel_.dropout_key), dropout_threshold(kernel_.params.dropout),
-                                  static_cast<uint32_t>(first_index), static_cast<uint32_t>(kernel_.keys),
+          const int64_t first_index =
+              ((batch * kernel_.heads + head) * kernel_.queries + first) * kernel_.keys;
+          block.scores.dropout = {true,
+                                  scalar(*kernel_.dropout_key),
+                                  dropout_threshold(kernel_.params.dropout),
+                                  static_cast<uint32_t>(first_index),
+                                  static_cast<uint32_t>(kernel_.keys),
                                   static_cast<float>(1 / (1 - kernel_.params.dropout))};
         }
-        multiply(rows_of(kernel_.query, block), keys_transposed, {scores, score_stride_}, rows, keys, kernel_.size);
+        multiply(rows_of(kernel_.query, block), keys_transposed, {scores, score_stride_}, rows,
+                 keys, kernel_.size);
         if (kernel_.mask) hide_masked(matrix(*kernel_.mask, batch, head), block);
         finish(block);
       }
@@ -124,19 +156,23 @@ class Attention final : public CpuKernel {
 
   void forward(int64_t batch, int64_t key_head, float* scratch) const {
     const Packed keys = pack_transposed(matrix(kernel_.key, batch, key_head), scratch);
-    const Packed values = pack(matrix(kernel_.value, batch, key_head), 0, length(), scratch + packed_keys_);
+    const Packed values =
+        pack(matrix(kernel_.value, batch, key_head), 0, length(), scratch + packed_keys_);
     float* const weights = scratch + 2 * packed_keys_;
     for_each_block(batch, key_head, keys, weights, [&](const Block& block) {
       simd_.softmax(block.scores);
-      multiply({weights, score_stride_}, values, rows_of(kernel_.output.value(), block), block.scores.rows, kernel_.size, block.scores.keys);
+      multiply({weights, score_stride_}, values, rows_of(kernel_.output.value(), block),
+               block.scores.rows, kernel_.size, block.scores.keys);
     });
   }
 
   void backward(int64_t batch, int64_t key_head, float* scratch) const {
     const AttentionKernel::Backward& grads = kernel_.backward.value();
     const auto take = [&](int64_t size) { return std::exchange(scratch, scratch + size); };
-    const Packed keys_transposed = pack_transposed(matrix(kernel_.key, batch, key_head), take(packed_keys_));
-    const Packed values_transposed = pack_transposed(matrix(kernel_.value, batch, key_head), take(packed_keys_));
+    const Packed keys_transposed =
+        pack_transposed(matrix(kernel_.key, batch, key_head), take(packed_keys_));
+    const Packed values_transposed =
+        pack_transposed(matrix(kernel_.value, batch, key_head), take(packed_keys_));
     const Packed keys = pack(matrix(kernel_.key, batch, key_head), 0, length(), take(packed_keys_));
     const int64_t sum_stride = round_up(kernel_.size, max_lanes);
     float* const key_sums = take(kernel_.keys * sum_stride);
@@ -148,11 +184,15 @@ class Attention final : public CpuKernel {
     for_each_block(batch, key_head, keys_transposed, weights, [&](const Block& block) {
       const int64_t rows = block.scores.rows;
       const int64_t seen = block.scores.keys;
-      multiply(rows_of(grads.output_grad, block), values_transposed, {score_grads, score_stride_}, rows, seen, kernel_.size);
+      multiply(rows_of(grads.output_grad, block), values_transposed, {score_grads, score_stride_},
+               rows, seen, kernel_.size);
       const TileOut delta = rows_of(grads.delta, block);
       simd_.softmax_backward(block.scores, score_grads, delta.data, delta.stride);
-      multiply({score_grads, score_stride_}, keys, rows_of(grads.query_grad, block), rows, kernel_.size, seen);
-      const auto packed = [&](const Access& access) { return pack(matrix(access, batch, block.head), block.first, rows, scratch); };
+      multiply({score_grads, score_stride_}, keys, rows_of(grads.query_grad, block), rows,
+               kernel_.size, seen);
+      const auto packed = [&](const Access& access) {
+        return pack(matrix(access, batch, block.head), block.first, rows, scratch);
+      };
       add_transposed_product(weights, seen, packed(grads.output_grad), value_sums);
       add_transposed_product(score_grads, seen, packed(kernel_.query), key_sums);
     });

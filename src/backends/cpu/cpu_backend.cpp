@@ -60,25 +60,34 @@ class CpuExecutable final : public Executable {
   CpuExecutable(Backend& backend, ThreadPool& pool, const Plan& plan, const Arenas& arenas)
       : pool_(pool), plan_(plan), context_{best_simd(), pool.size(), {}} {
     for (const Buffer& buffer : plan.buffers) {
-      context_.buffers.push_back(buffer.arena < 0 ? nullptr : static_cast<CpuMemory&>(*arenas[buffer.arena]).data() + buffer.offset);
+      context_.buffers.push_back(
+          buffer.arena < 0 ? nullptr
+                           : static_cast<CpuMemory&>(*arenas[buffer.arena]).data() + buffer.offset);
     }
     int64_t scratch = 0;
     for (const Kernel& kernel : plan.kernels) {
-      kernels_.push_back(std::visit([&](const auto& kind) { return build_kernel(kind, context_); }, kernel));
+      kernels_.push_back(
+          std::visit([&](const auto& kind) { return build_kernel(kind, context_); }, kernel));
       scratch = std::max(scratch, round_up(kernels_.back()->scratch_size(), 1024));
     }
     scratch_ = std::make_unique<CpuMemory>(backend, scratch * pool.size());
-    for (int thread = 0; thread < pool.size(); ++thread) context_.scratch.push_back(scratch_->data() + thread * scratch);
+    for (int thread = 0; thread < pool.size(); ++thread)
+      context_.scratch.push_back(scratch_->data() + thread * scratch);
   }
 
-  std::shared_ptr<Readback> make_readback() override { return std::make_shared<HostReadback>(output_size(plan_)); }
+  std::shared_ptr<Readback> make_readback() override {
+    return std::make_shared<HostReadback>(output_size(plan_));
+  }
 
   void launch(Readback& outputs) override {
     const FlushDenormals flush;
     for (const auto& kernel : kernels_) pool_.run(*kernel);
     std::byte* next = static_cast<HostReadback&>(outputs).data.data();
     for (const BufferId output : plan_.outputs) {
-      next = std::ranges::copy(std::as_bytes(std::span(context_.buffers[output], plan_.buffers[output].size)), next).out;
+      next =
+          std::ranges::copy(
+              std::as_bytes(std::span(context_.buffers[output], plan_.buffers[output].size)), next)
+              .out;
     }
   }
 
@@ -116,12 +125,17 @@ int64_t installed_memory() {
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(int threads)
-      : pool_(threads), info_{"cpu", std::format("{} thread{}, {}", threads, threads == 1 ? "" : "s", best_simd().name), true, true} {}
+      : pool_(threads),
+        info_{"cpu",
+              std::format("{} thread{}, {}", threads, threads == 1 ? "" : "s", best_simd().name),
+              true, true} {}
 
   const DeviceInfo& info() const override { return info_; }
   const Target& target() const override { return target_; }
 
-  std::shared_ptr<Memory> allocate(int64_t size) override { return std::make_shared<CpuMemory>(*this, size); }
+  std::shared_ptr<Memory> allocate(int64_t size) override {
+    return std::make_shared<CpuMemory>(*this, size);
+  }
 
   std::unique_ptr<Executable> build(const Plan& plan, const Arenas& arenas) override {
     return std::make_unique<CpuExecutable>(*this, pool_, plan, arenas);
@@ -143,7 +157,8 @@ class CpuBackend final : public Backend {
 std::shared_ptr<Backend> open(const DeviceOptions& options) {
   constexpr int most_threads = 1024;
   if (options.threads < 0 || options.threads > most_threads) {
-    throw InputError(std::format("the number of threads must be from 1 to {}, not {}", most_threads, options.threads));
+    throw InputError(std::format("the number of threads must be from 1 to {}, not {}", most_threads,
+                                 options.threads));
   }
   const int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
   return std::make_shared<CpuBackend>(options.threads > 0 ? options.threads : cores);

@@ -16,7 +16,9 @@ struct Context {
   std::vector<float*> buffers;
   std::vector<float*> scratch{};  // for each thread; set once all kernels have said what they need
 
-  float* address(const Access& access) const { return buffers[access.buffer] + access.layout.offset; }
+  float* address(const Access& access) const {
+    return buffers[access.buffer] + access.layout.offset;
+  }
 };
 
 class CpuKernel : public ThreadPool::Job {

@@ -17,8 +17,11 @@ Program with_layouts(Program program, const auto& change) {
 
 class GridKernel final : public CpuKernel {
  public:
-  GridKernel(const Program& program, const Context& context, int64_t tile_rows, int64_t tile_cols, bool down_columns)
-      : context_(context), rows_(program.rows), cols_(program.cols),
+  GridKernel(const Program& program, const Context& context, int64_t tile_rows, int64_t tile_cols,
+             bool down_columns)
+      : context_(context),
+        rows_(program.rows),
+        cols_(program.cols),
         program_(program, context, tile_rows, tile_cols, down_columns) {
     const int64_t work = rows_ * cols_ * (count(program.code) + 4);
     const int64_t wanted = std::clamp<int64_t>(work / task_work, 1, int64_t{8} * context.threads);
@@ -28,13 +31,16 @@ class GridKernel final : public CpuKernel {
   }
 
   int64_t scratch_size() const override { return program_.scratch_size(); }
-  int64_t tasks() const override { return ceil_div(rows_, task_rows_) * ceil_div(cols_, task_cols_); }
+  int64_t tasks() const override {
+    return ceil_div(rows_, task_rows_) * ceil_div(cols_, task_cols_);
+  }
 
   void run(int64_t task, int thread) const override {
     const int64_t across = ceil_div(cols_, task_cols_);
     const int64_t row = task / across * task_rows_;
     const int64_t col = task % across * task_cols_;
-    program_.run({row, col, std::min(task_rows_, rows_ - row), std::min(task_cols_, cols_ - col)}, context_.scratch[thread]);
+    program_.run({row, col, std::min(task_rows_, rows_ - row), std::min(task_cols_, cols_ - col)},
+                 context_.scratch[thread]);
   }
 
  private:
@@ -51,7 +57,8 @@ int64_t rows_that_fit(const Program& program, int64_t tile_cols) {
 bool reads_across_rows(const Program& program) {
   return std::ranges::any_of(program.code, [](const Instruction& instruction) {
     const std::vector<Axis>& axes = instruction.access.layout.axes;
-    return instruction.kind == Instruction::Load && innermost(axes[0]).stride == 1 && std::abs(innermost(axes[1]).stride) > 1;
+    return instruction.kind == Instruction::Load && innermost(axes[0]).stride == 1 &&
+           std::abs(innermost(axes[1]).stride) > 1;
   });
 }
 
@@ -60,19 +67,23 @@ bool reads_across_rows(const Program& program) {
 std::unique_ptr<CpuKernel> build_kernel(const MapKernel& kernel, const Context& context) {
   Program program = kernel.program;
   if (program.cols < 8) {  // vectors would be mostly empty, so let them span several rows
-    program = with_layouts(program, [](Layout& layout) { layout.axes = {{}, flattened(layout).axes[0]}; });
+    program = with_layouts(program,
+                           [](Layout& layout) { layout.axes = {{}, flattened(layout).axes[0]}; });
     program.cols *= std::exchange(program.rows, 1);
   }
-  const int64_t cols = std::min(program.cols, reads_across_rows(program) ? tile_elements / max_lanes : tile_elements);
+  const int64_t cols = std::min(
+      program.cols, reads_across_rows(program) ? tile_elements / max_lanes : tile_elements);
   return std::make_unique<GridKernel>(program, context, rows_that_fit(program, cols), cols, false);
 }
 
 std::unique_ptr<CpuKernel> build_kernel(const RowKernel& kernel, const Context& context) {
   const Program& given = kernel.program;
   if (!kernel.strided && (given.cols >= 8 || given.rows < max_lanes)) {
-    return std::make_unique<GridKernel>(given, context, rows_that_fit(given, given.cols), given.cols, false);
+    return std::make_unique<GridKernel>(given, context, rows_that_fit(given, given.cols),
+                                        given.cols, false);
   }
-  Program turned = with_layouts(given, [](Layout& layout) { std::swap(layout.axes[0], layout.axes[1]); });
+  Program turned =
+      with_layouts(given, [](Layout& layout) { std::swap(layout.axes[0], layout.axes[1]); });
   std::swap(turned.rows, turned.cols);
   int64_t cols = std::max<int64_t>(tile_elements / turned.rows / max_lanes, 2) * max_lanes;
   // Tiles that end where the contiguous stretches of memory do can be read in place.
@@ -83,7 +94,8 @@ std::unique_ptr<CpuKernel> build_kernel(const RowKernel& kernel, const Context& 
     while (cols > max_lanes && stretch % cols != 0) cols -= max_lanes;
     break;
   }
-  return std::make_unique<GridKernel>(turned, context, turned.rows, std::min(cols, turned.cols), true);
+  return std::make_unique<GridKernel>(turned, context, turned.rows, std::min(cols, turned.cols),
+                                      true);
 }
 
 }  // namespace fg::cpu

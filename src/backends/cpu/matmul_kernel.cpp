@@ -7,8 +7,8 @@ namespace fg::cpu {
 namespace {
 
 constexpr int64_t block_elements = 80 << 10;  // of packed b, and of sums that wait for more terms
-constexpr int64_t band_rows = 48;             // of a, packed at a time: whole strips and whole vectors
-constexpr int64_t task_flops = 1 << 21;       // the least that is worth a task
+constexpr int64_t band_rows = 48;        // of a, packed at a time: whole strips and whole vectors
+constexpr int64_t task_flops = 1 << 21;  // the least that is worth a task
 
 /// The size of the fewest equal pieces that are no longer than `most`, in multiples of `unit`.
 int64_t even_piece(int64_t length, int64_t most, int64_t unit) {
@@ -32,7 +32,8 @@ Blocking choose_blocking(const MatmulKernel& kernel, const Context& context) {
   const int64_t depth = even_piece(kernel.chunk, packs_a ? 256 : 512, max_lanes);
   const int64_t widest = std::min<int64_t>(block_elements / depth, 512);
   const int64_t products = kernel.parts * kernel.batch;
-  const int64_t threads = std::clamp<int64_t>(2 * products * kernel.m * kernel.n * kernel.chunk / task_flops, 1, context.threads);
+  const int64_t threads = std::clamp<int64_t>(
+      2 * products * kernel.m * kernel.n * kernel.chunk / task_flops, 1, context.threads);
 
   // Tries ways to cut the result, and estimates the time of the busiest thread, in multiply-adds.
   Blocking best{};
@@ -45,9 +46,11 @@ Blocking choose_blocking(const MatmulKernel& kernel, const Context& context) {
       const int64_t rows = round_up(ceil_div(kernel.m, down), 2);
       const int64_t tasks = products * ceil_div(kernel.m, rows) * ceil_div(kernel.n, cols);
       constexpr int64_t packing_cost = 16;  // for an element
-      const int64_t task_time = rows * std::min(cols, kernel.n) + packing_cost * (cols + (packs_a ? rows : rows / 2));
+      const int64_t task_time =
+          rows * std::min(cols, kernel.n) + packing_cost * (cols + (packs_a ? rows : rows / 2));
       const auto time = static_cast<double>(ceil_div(tasks, threads) * task_time);
-      if (time < best_time) std::tie(best, best_time) = std::pair(Blocking{rows, cols, depth}, time);
+      if (time < best_time)
+        std::tie(best, best_time) = std::pair(Blocking{rows, cols, depth}, time);
     }
   }
   return best;
@@ -56,17 +59,22 @@ Blocking choose_blocking(const MatmulKernel& kernel, const Context& context) {
 class Matmul final : public CpuKernel {
  public:
   Matmul(const MatmulKernel& kernel, const Context& context)
-      : kernel_(kernel), context_(context), block_(choose_blocking(kernel, context)),
+      : kernel_(kernel),
+        context_(context),
+        block_(choose_blocking(kernel, context)),
         strip_rows_(context.simd.strip_rows * (block_.cols <= tile_elements / 12 ? 2 : 1)),
-        epilogue_(kernel.program, context, strip_rows_, even_piece(block_.cols, tile_elements / strip_rows_, max_lanes)),
+        epilogue_(kernel.program, context, strip_rows_,
+                  even_piece(block_.cols, tile_elements / strip_rows_, max_lanes)),
         sum_rows_(block_.depth < kernel.chunk ? block_.rows : strip_rows_) {}
 
   int64_t scratch_size() const override {
-    return (block_.depth + sum_rows_) * block_.cols + band_rows * packed_a_stride() + epilogue_.scratch_size();
+    return (block_.depth + sum_rows_) * block_.cols + band_rows * packed_a_stride() +
+           epilogue_.scratch_size();
   }
 
   int64_t tasks() const override {
-    return kernel_.parts * kernel_.batch * ceil_div(kernel_.m, block_.rows) * ceil_div(kernel_.n, block_.cols);
+    return kernel_.parts * kernel_.batch * ceil_div(kernel_.m, block_.rows) *
+           ceil_div(kernel_.n, block_.cols);
   }
 
   void run(int64_t task, int thread) const override {
@@ -92,7 +100,9 @@ class Matmul final : public CpuKernel {
     const std::optional<MatrixView> destination = epilogue_.plain_destination();
     const bool direct = destination && destination->is_plain(block);
     const auto sums_at = [&](int64_t row) {
-      if (direct) return TileOut{destination->corner(block) + row * destination->row_stride(), destination->row_stride()};
+      if (direct)
+        return TileOut{destination->corner(block) + row * destination->row_stride(),
+                       destination->row_stride()};
       return TileOut{sums + (block_.depth < kernel_.chunk ? row * block_.cols : 0), block_.cols};
     };
 
@@ -109,11 +119,20 @@ class Matmul final : public CpuKernel {
         for (int64_t row = 0; row < source.rows; row += strip_rows_) {
           const int64_t height = std::min(strip_rows_, source.rows - row);
           const TileOut c = sums_at(band + row);
-          simd.gemm({.a = left.data + row * left.stride, .a_row = left.stride, .a_col = 1,
-                     .b = packed_b, .b_row = simd.panel_width, .b_panel = depth * simd.panel_width,
-                     .c = c, .m = height, .n = cols, .k = depth, .accumulate = k > first_k});
+          simd.gemm({.a = left.data + row * left.stride,
+                     .a_row = left.stride,
+                     .a_col = 1,
+                     .b = packed_b,
+                     .b_row = simd.panel_width,
+                     .b_panel = depth * simd.panel_width,
+                     .c = c,
+                     .m = height,
+                     .n = cols,
+                     .k = depth,
+                     .accumulate = k > first_k});
           if (direct || k + depth < end_k) continue;
-          epilogue_.run({block.row + band + row, first_col, height, cols}, epilogue_scratch, {c.data, c.stride, true});
+          epilogue_.run({block.row + band + row, first_col, height, cols}, epilogue_scratch,
+                        {c.data, c.stride, true});
         }
       }
     }

@@ -28,9 +28,11 @@ void for_each_element(const MatrixView& view, const Rect& rect, const auto& visi
   std::array<int64_t, table_size> offsets;
   for (int64_t first = 0; first < rect.cols; first += table_size) {
     const int64_t cols = std::min(table_size, rect.cols - first);
-    walk(view.cols, rect.col + first, cols, [&](int64_t col, int64_t offset) { offsets[col] = offset; });
+    walk(view.cols, rect.col + first, cols,
+         [&](int64_t col, int64_t offset) { offsets[col] = offset; });
     walk(view.rows, rect.row, rect.rows, [&](int64_t row, int64_t offset) {
-      for (int64_t col = 0; col < cols; ++col) visit(row, first + col, view.base[offset + offsets[col]]);
+      for (int64_t col = 0; col < cols; ++col)
+        visit(row, first + col, view.base[offset + offsets[col]]);
     });
   }
 }
@@ -41,7 +43,9 @@ bool has_runs(const Axis& axis) { return innermost(axis).stride == 1 && innermos
 
 void MatrixView::read(const Simd& simd, const Rect& rect, TileOut out) const {
   if (!has_runs(cols) && !(has_runs(rows) && rect.rows >= 4)) {
-    for_each_element(*this, rect, [&](int64_t row, int64_t col, float x) { out.data[row * out.stride + col] = x; });
+    for_each_element(*this, rect, [&](int64_t row, int64_t col, float x) {
+      out.data[row * out.stride + col] = x;
+    });
     return;
   }
   for_each_part(*this, rect, [&](const Rect& part, int64_t row, int64_t col) {
@@ -57,24 +61,30 @@ void MatrixView::read(const Simd& simd, const Rect& rect, TileOut out) const {
 void MatrixView::write(const Simd& simd, const Rect& rect, Tile tile) const {
   const int64_t step = tile.moves ? 1 : 0;
   if (!has_runs(cols) && !(has_runs(rows) && rect.rows >= 4 && rect.cols >= 4 && tile.moves)) {
-    for_each_element(*this, rect, [&](int64_t row, int64_t col, float& x) { x = tile.data[row * tile.stride + col * step]; });
+    for_each_element(*this, rect, [&](int64_t row, int64_t col, float& x) {
+      x = tile.data[row * tile.stride + col * step];
+    });
     return;
   }
   for_each_part(*this, rect, [&](const Rect& part, int64_t row, int64_t col) {
     const float* source = tile.data + row * tile.stride + col * step;
     if (has_runs(cols)) {
-      simd.copy({source, tile.stride, tile.moves}, {corner(part), row_stride()}, part.rows, part.cols);
+      simd.copy({source, tile.stride, tile.moves}, {corner(part), row_stride()}, part.rows,
+                part.cols);
     } else {
-      simd.transpose(source, tile.stride, {corner(part), innermost(cols).stride}, part.cols, part.rows);
+      simd.transpose(source, tile.stride, {corner(part), innermost(cols).stride}, part.cols,
+                     part.rows);
     }
   });
 }
 
-// The lanes past the last column keep what they held. They only ever reach sums that are not stored.
+// The lanes past the last column keep what they held. They only ever reach sums that are not
+// stored.
 void MatrixView::read_panels(const Simd& simd, const Rect& rect, float* panels) const {
   const int64_t width = simd.panel_width;
   for (int64_t col = 0; col < rect.cols; col += width, panels += rect.rows * width) {
-    read(simd, {rect.row, rect.col + col, rect.rows, std::min(width, rect.cols - col)}, {panels, width});
+    read(simd, {rect.row, rect.col + col, rect.rows, std::min(width, rect.cols - col)},
+         {panels, width});
   }
 }
 

@@ -20,8 +20,10 @@ inline bool is_even(const Axis& axis, int64_t first, int64_t size) {
 void walk(const Axis& axis, int64_t first, int64_t size, const auto& visit) {
   const Mode inner = innermost(axis);
   for (int64_t i = 0; i < size;) {
-    const int64_t end = axis.size() <= 1 ? size : std::min(size, i + inner.size - (first + i) % inner.size);
-    for (int64_t offset = offset_at(axis, first + i); i < end; ++i, offset += inner.stride) visit(i, offset);
+    const int64_t end =
+        axis.size() <= 1 ? size : std::min(size, i + inner.size - (first + i) % inner.size);
+    for (int64_t offset = offset_at(axis, first + i); i < end; ++i, offset += inner.stride)
+      visit(i, offset);
   }
 }
 
@@ -31,7 +33,9 @@ struct MatrixView {
   const Axis& rows;
   const Axis& cols;
 
-  float* corner(const Rect& rect) const { return base + offset_at(rows, rect.row) + offset_at(cols, rect.col); }
+  float* corner(const Rect& rect) const {
+    return base + offset_at(rows, rect.row) + offset_at(cols, rect.col);
+  }
   int64_t row_stride() const { return innermost(rows).stride; }
   /// Whether the rectangle is a plain matrix at `corner`, with contiguous rows `row_stride` apart.
   bool is_plain(const Rect& rect) const {

@@ -14,7 +14,9 @@ class Scan final : public CpuKernel {
       : kernel_(kernel), context_(context), lines_per_task_(ceil_div(1 << 15, kernel.length)) {}
 
   int64_t scratch_size() const override { return 0; }
-  int64_t tasks() const override { return ceil_div(kernel_.outer * kernel_.inner, lines_per_task_); }
+  int64_t tasks() const override {
+    return ceil_div(kernel_.outer * kernel_.inner, lines_per_task_);
+  }
 
   void run(int64_t task, int) const override {
     const int64_t end = std::min((task + 1) * lines_per_task_, kernel_.outer * kernel_.inner);
@@ -32,7 +34,8 @@ class Scan final : public CpuKernel {
   void scan(int64_t line) const {
     const auto start = [&](const Access& access) {
       const std::vector<Axis>& axes = access.layout.axes;
-      return context_.address(access) + offset_at(axes[0], line / kernel_.inner) + offset_at(axes[2], line % kernel_.inner);
+      return context_.address(access) + offset_at(axes[0], line / kernel_.inner) +
+             offset_at(axes[2], line % kernel_.inner);
     };
     const float* terms = start(kernel_.input);
     float* results = start(kernel_.output);

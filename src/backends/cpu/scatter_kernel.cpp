@@ -13,10 +13,15 @@ constexpr int64_t task_sums = 64 << 10;
 class Scatter final : public CpuKernel {
  public:
   Scatter(const ScatterKernel& kernel, const Context& context)
-      : kernel_(kernel), context_(context), cols_(kernel.program.cols), all_rows_(kernel.program.rows),
-        block_rows_(std::clamp<int64_t>(task_sums / cols_, 1, ceil_div(all_rows_, context.threads))),
+      : kernel_(kernel),
+        context_(context),
+        cols_(kernel.program.cols),
+        all_rows_(kernel.program.rows),
+        block_rows_(
+            std::clamp<int64_t>(task_sums / cols_, 1, ceil_div(all_rows_, context.threads))),
         add_(context.simd.map(ScalarOp::Add, DType::f32)),
-        epilogue_(kernel.program, context, ceil_div(tile_elements, round_up(cols_, max_lanes)), std::min(cols_, tile_elements)) {}
+        epilogue_(kernel.program, context, ceil_div(tile_elements, round_up(cols_, max_lanes)),
+                  std::min(cols_, tile_elements)) {}
 
   int64_t scratch_size() const override { return epilogue_.scratch_size() + block_rows_ * cols_; }
   int64_t tasks() const override { return ceil_div(all_rows_, block_rows_); }
@@ -32,7 +37,9 @@ class Scatter final : public CpuKernel {
       const float* ids = context_.address(kernel_.ids) + offset_at(id_axes[0], batch);
       const float* updates = context_.address(kernel_.updates) + offset_at(update_axes[0], batch);
       walk(id_axes[1], 0, kernel_.count, [&](int64_t position, int64_t offset) {
-        const int64_t row = batch * kernel_.rows + std::clamp<int64_t>(std::bit_cast<int32_t>(ids[offset]), 0, kernel_.rows - 1);
+        const int64_t row =
+            batch * kernel_.rows +
+            std::clamp<int64_t>(std::bit_cast<int32_t>(ids[offset]), 0, kernel_.rows - 1);
         if (row < first || row >= end) return;
         float* const sum = sums + (row - first) * cols_;
         const Tile update{updates + offset_at(update_axes[1], position), 0, true};

@@ -72,15 +72,19 @@ struct Simd {
   /// Spreads the first element of each row over a vector.
   void (*spread)(const float* from, int64_t stride, float* out, int64_t rows);
   /// first + row * row_step + col * col_step, as integers.
-  void (*ramp)(int32_t first, int32_t row_step, int32_t col_step, TileOut out, int64_t rows, int64_t cols);
+  void (*ramp)(int32_t first, int32_t row_step, int32_t col_step, TileOut out, int64_t rows,
+               int64_t cols);
   /// out[r][c] = from[c * stride + r]
   void (*transpose)(const float* from, int64_t stride, TileOut out, int64_t rows, int64_t cols);
   void (*gemm)(const Gemm& product);
 
-  /// Turns scores into weights, and writes each row's log-sum-exp. Hidden scores are minus infinity.
+  /// Turns scores into weights, and writes each row's log-sum-exp. Hidden scores are minus
+  /// infinity.
   void (*softmax)(const ScoreRows& rows);
-  /// Turns scores into weights, and `grads` from the gradient of the weights into that of the scores.
-  void (*softmax_backward)(const ScoreRows& rows, float* grads, const float* delta, int64_t delta_stride);
+  /// Turns scores into weights, and `grads` from the gradient of the weights into that of the
+  /// scores.
+  void (*softmax_backward)(const ScoreRows& rows, float* grads, const float* delta,
+                           int64_t delta_stride);
 };
 
 /// The best that this processor has.

@@ -18,7 +18,8 @@ inline constexpr int panel_vectors = HWY_REGISTERS >= 32 ? 4 : 2;
 /// `last_lanes` of the last vector belong to the result.
 template <int Rows, int Vectors>
 void register_tile(const Gemm& gemm, const float* a, const float* b, float* c, size_t last_lanes) {
-  const auto [a_row, a_col, b_row, c_row] = std::array{gemm.a_row, gemm.a_col, gemm.b_row, gemm.c.stride};
+  const auto [a_row, a_col, b_row, c_row] =
+      std::array{gemm.a_row, gemm.a_col, gemm.b_row, gemm.c.stride};
   std::array<Floats, size_t{Rows} * Vectors> sums;
 #pragma GCC unroll 24
   for (int i = 0; i < Rows * Vectors; ++i) sums[i] = hn::Zero(df);
@@ -32,7 +33,8 @@ void register_tile(const Gemm& gemm, const float* a, const float* b, float* c, s
     for (int row = 0; row < Rows; ++row) {
       const Floats factor = splat(a[row * a_row]);
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) sums[row * Vectors + v] = hn::MulAdd(factor, columns[v], sums[row * Vectors + v]);
+      for (int v = 0; v < Vectors; ++v)
+        sums[row * Vectors + v] = hn::MulAdd(factor, columns[v], sums[row * Vectors + v]);
     }
   }
 
@@ -43,7 +45,8 @@ void register_tile(const Gemm& gemm, const float* a, const float* b, float* c, s
     if (i % Vectors < Vectors - 1 || last_lanes == lanes) {
       hn::StoreU(accumulate ? hn::Add(sums[i], hn::LoadU(df, out)) : sums[i], df, out);
     } else {
-      hn::StoreN(accumulate ? hn::Add(sums[i], hn::LoadN(df, out, last_lanes)) : sums[i], df, out, last_lanes);
+      hn::StoreN(accumulate ? hn::Add(sums[i], hn::LoadN(df, out, last_lanes)) : sums[i], df, out,
+                 last_lanes);
     }
   }
 }
@@ -54,15 +57,17 @@ constexpr auto register_tiles(std::integer_sequence<int, Sizes...>) {
 }
 
 inline void gemm(const Gemm& product) {
-  static constexpr auto tiles = register_tiles(std::make_integer_sequence<int, strip_rows * panel_vectors>());
+  static constexpr auto tiles =
+      register_tiles(std::make_integer_sequence<int, strip_rows * panel_vectors>());
   constexpr int64_t panel_width = panel_vectors * lanes;
   for (int64_t row = 0; row < product.m; row += strip_rows) {
     const int64_t rows = std::min<int64_t>(strip_rows, product.m - row);
     const float* panel = product.b;
     for (int64_t col = 0; col < product.n; col += panel_width, panel += product.b_panel) {
       const int64_t last = std::min(panel_width, product.n - col) - 1;
-      tiles[(rows - 1) * panel_vectors + last / lanes](product, product.a + row * product.a_row, panel,
-                                                       product.c.data + row * product.c.stride + col, last % lanes + 1);
+      tiles[(rows - 1) * panel_vectors + last / lanes](
+          product, product.a + row * product.a_row, panel,
+          product.c.data + row * product.c.stride + col, last % lanes + 1);
     }
   }
 }

@@ -43,12 +43,17 @@ HWY_INLINE Floats polynomial(Floats x, const std::array<float, N>& coefficients)
 }
 
 /// Unlike Min and Max, these keep NaN.
-HWY_INLINE Floats at_most(Floats x, float high) { return hn::IfThenElse(hn::Gt(x, splat(high)), splat(high), x); }
-HWY_INLINE Floats at_least(Floats x, float low) { return hn::IfThenElse(hn::Lt(x, splat(low)), splat(low), x); }
+HWY_INLINE Floats at_most(Floats x, float high) {
+  return hn::IfThenElse(hn::Gt(x, splat(high)), splat(high), x);
+}
+HWY_INLINE Floats at_least(Floats x, float low) {
+  return hn::IfThenElse(hn::Lt(x, splat(low)), splat(low), x);
+}
 
 /// e^r * 2^n, for |r| <= ln(2) / 2 and a whole n in [-252, 254].
 HWY_INLINE Floats scaled_exp(Floats r, Floats n) {
-  constexpr std::array taylor = {1 / 5040.0F, 1 / 720.0F, 1 / 120.0F, 1 / 24.0F, 1 / 6.0F, 0.5F, 1.0F, 1.0F};
+  constexpr std::array taylor = {1 / 5040.0F, 1 / 720.0F, 1 / 120.0F, 1 / 24.0F,
+                                 1 / 6.0F,    0.5F,       1.0F,       1.0F};
 #if HWY_TARGET <= HWY_AVX3
   return hn::MulByFloorPow2(polynomial(r, taylor), n);
 #else
@@ -101,12 +106,15 @@ HWY_INLINE Floats erf(Floats x) {
 
 HWY_INLINE Floats tanh(Floats x) {
   const Floats size = hn::Abs(x);
-  const Floats far = hn::Sub(splat(1), hn::Div(splat(2), hn::Add(exp(hn::Add(size, size)), splat(1))));
+  const Floats far =
+      hn::Sub(splat(1), hn::Div(splat(2), hn::Add(exp(hn::Add(size, size)), splat(1))));
   const Floats near = hn::Mul(x, polynomial(hn::Mul(x, x), tanh_series));
   return hn::IfThenElse(hn::Lt(size, splat(tanh_series_limit)), near, hn::CopySignToAbs(far, x));
 }
 
-HWY_INLINE Floats sigmoid(Floats x) { return hn::Div(splat(1), hn::Add(exp(hn::Neg(x)), splat(1))); }
+HWY_INLINE Floats sigmoid(Floats x) {
+  return hn::Div(splat(1), hn::Add(exp(hn::Neg(x)), splat(1)));
+}
 
 HWY_INLINE Floats softplus(Floats x) {
   return hn::Add(at_least(x, 0), hn::Log1p(df, exp(hn::Neg(hn::Abs(x)))));
@@ -117,8 +125,9 @@ HWY_INLINE Floats pow(Floats base, Floats exponent) {
   const auto is_one = hn::Or(hn::Eq(exponent, hn::Zero(df)), hn::Eq(size, splat(1)));
   const Floats power = hn::IfThenElse(is_one, splat(1), exp(hn::Mul(exponent, log(size))));
   const auto is_whole = [](Floats x) HWY_ATTR { return hn::Eq(hn::Floor(x), x); };
-  const Floats of_negative = hn::IfThenElse(is_whole(hn::Mul(exponent, splat(0.5F))), power,
-                                            hn::IfThenElse(is_whole(exponent), hn::Neg(power), hn::NaN(df)));
+  const Floats of_negative =
+      hn::IfThenElse(is_whole(hn::Mul(exponent, splat(0.5F))), power,
+                     hn::IfThenElse(is_whole(exponent), hn::Neg(power), hn::NaN(df)));
   return hn::IfThenElse(hn::Lt(base, hn::Zero(df)), of_negative, power);
 }
 
@@ -137,7 +146,9 @@ template <ScalarOp Op, class V>
 HWY_INLINE Floats arithmetic(V a, V b) {
   using enum ScalarOp;
   const auto value = [](V x) HWY_ATTR { return hn::BitCast(df, x); };
-  const auto truth = [](auto mask) HWY_ATTR { return as_floats(hn::IfThenElseZero(hn::RebindMask(di, mask), hn::Set(di, 1))); };
+  const auto truth = [](auto mask) HWY_ATTR {
+    return as_floats(hn::IfThenElseZero(hn::RebindMask(di, mask), hn::Set(di, 1)));
+  };
   const auto unless_nan = [&](auto keeps_a) HWY_ATTR {
     if constexpr (hwy::IsFloat<hn::TFromV<V>>()) keeps_a = hn::Or(keeps_a, hn::IsNaN(a));
     return value(hn::IfThenElse(keeps_a, a, b));

@@ -16,7 +16,8 @@ HWY_INLINE int64_t visible_keys(const ScoreRows& rows, int64_t row) {
 }
 
 /// `x` where the weight at (row, col) is kept, scaled to make up for those that are not.
-HWY_INLINE Floats after_dropout(const ScoreRows::Dropout& dropout, int64_t row, int64_t col, Floats x) {
+HWY_INLINE Floats after_dropout(const ScoreRows::Dropout& dropout, int64_t row, int64_t col,
+                                Floats x) {
   if (!dropout.enabled) return x;
   const auto first = static_cast<int32_t>(dropout.first_index + row * dropout.index_stride + col);
   const Ints bits = hash(hn::Set(di, dropout.key), hn::Add(hn::Iota(di, 0), hn::Set(di, first)));
@@ -30,7 +31,9 @@ inline void softmax(const ScoreRows& given) {
     float* scores = rows.scores + row * rows.stride;
     const int64_t visible = visible_keys(rows, row);
     const auto scaled = [&](int64_t col) HWY_ATTR {
-      return hn::IfThenElse(hn::FirstN(df, visible - col), hn::Mul(hn::LoadU(df, scores + col), splat(rows.scale)), splat(-infinity));
+      return hn::IfThenElse(hn::FirstN(df, visible - col),
+                            hn::Mul(hn::LoadU(df, scores + col), splat(rows.scale)),
+                            splat(-infinity));
     };
     Floats largest = splat(std::numeric_limits<float>::lowest());
     for (int64_t col = 0; col < visible; col += lanes) largest = hn::Max(largest, scaled(col));
@@ -44,19 +47,23 @@ inline void softmax(const ScoreRows& given) {
     }
     const float sum = hn::ReduceSum(df, total);
     // Infinity makes the backward pass find zero weights for a row that sees nothing.
-    rows.log_sum_exp[row * rows.log_sum_exp_stride] = sum == 0 ? infinity : hn::GetLane(largest) + std::log2(sum);
+    rows.log_sum_exp[row * rows.log_sum_exp_stride] =
+        sum == 0 ? infinity : hn::GetLane(largest) + std::log2(sum);
 
     const Floats normalizer = splat(sum == 0 ? 0 : 1 / sum);
     int64_t col = 0;
     for (; col < visible; col += lanes) {
-      hn::StoreU(after_dropout(rows.dropout, row, col, hn::Mul(hn::LoadU(df, scores + col), normalizer)), df, scores + col);
+      hn::StoreU(
+          after_dropout(rows.dropout, row, col, hn::Mul(hn::LoadU(df, scores + col), normalizer)),
+          df, scores + col);
     }
     for (; col < rows.keys; col += lanes) hn::StoreU(hn::Zero(df), df, scores + col);
   }
 }
 
 // With weights p and their gradient g, the gradient of a score is p (g - delta) times the scale.
-inline void softmax_backward(const ScoreRows& given, float* grads, const float* delta, int64_t delta_stride) {
+inline void softmax_backward(const ScoreRows& given, float* grads, const float* delta,
+                             int64_t delta_stride) {
   const ScoreRows rows = given;
   const Floats natural_scale = splat(rows.scale * std::numbers::ln2_v<float>);
   for (int64_t row = 0; row < rows.rows; ++row, grads += rows.stride) {
@@ -67,7 +74,8 @@ inline void softmax_backward(const ScoreRows& given, float* grads, const float* 
     int64_t col = 0;
     for (; col < visible; col += lanes) {
       const auto seen = hn::FirstN(df, visible - col);
-      const Floats weights = hn::IfThenElseZero(seen, exp2(hn::MulSub(hn::LoadU(df, scores + col), splat(rows.scale), log_sum_exp)));
+      const Floats weights = hn::IfThenElseZero(
+          seen, exp2(hn::MulSub(hn::LoadU(df, scores + col), splat(rows.scale), log_sum_exp)));
       const Floats kept = after_dropout(rows.dropout, row, col, splat(1));
       const Floats slope = hn::MulSub(hn::MaskedLoad(seen, df, grads + col), kept, row_delta);
       hn::StoreU(hn::Mul(weights, kept), df, scores + col);

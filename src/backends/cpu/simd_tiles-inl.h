@@ -22,7 +22,8 @@ void map_tile(const Tile* operands, TileOut out, int64_t rows, int64_t cols) {
   const Tile b = operands[1];
   const Tile c = operands[2];
   const auto is_dense = [&](const Tile& x) { return x.stride == (x.moves ? cols : 0); };
-  if (out.stride == cols && is_dense(a) && is_dense(b) && is_dense(c)) cols *= std::exchange(rows, 1);
+  if (out.stride == cols && is_dense(a) && is_dense(b) && is_dense(c))
+    cols *= std::exchange(rows, 1);
 
   // Masking the column with 0 holds an operand still.
   const int64_t a_mask = a.moves ? -1 : 0;
@@ -36,12 +37,14 @@ void map_tile(const Tile* operands, TileOut out, int64_t rows, int64_t cols) {
     float* result = out.data + row * out.stride;
 #pragma GCC unroll 2
     for (int64_t col = 0; col < whole; col += lanes) {
-      hn::StoreU(Function::of(hn::LoadU(df, pa + (col & a_mask)), hn::LoadU(df, pb + (col & b_mask)),
-                              hn::LoadU(df, pc + (col & c_mask))),
-                 df, result + col);
+      hn::StoreU(
+          Function::of(hn::LoadU(df, pa + (col & a_mask)), hn::LoadU(df, pb + (col & b_mask)),
+                       hn::LoadU(df, pc + (col & c_mask))),
+          df, result + col);
     }
     if (const size_t rest = cols - whole; rest > 0) {
-      hn::StoreN(Function::of(hn::LoadN(df, pa + (whole & a_mask), rest), hn::LoadN(df, pb + (whole & b_mask), rest),
+      hn::StoreN(Function::of(hn::LoadN(df, pa + (whole & a_mask), rest),
+                              hn::LoadN(df, pb + (whole & b_mask), rest),
                               hn::LoadN(df, pc + (whole & c_mask), rest)),
                  df, result + whole, rest);
     }
@@ -51,7 +54,8 @@ void map_tile(const Tile* operands, TileOut out, int64_t rows, int64_t cols) {
 template <size_t... Ops>
 TileFunction map_function_among(ScalarOp op, bool on_floats, std::index_sequence<Ops...>) {
   static constexpr std::array for_floats = {&map_tile<Primitive<ScalarOp{Ops}, true>>...};
-  static constexpr std::array for_ints = {&map_tile<Primitive<ScalarOp{Ops}, !has_integer_form(ScalarOp{Ops})>>...};
+  static constexpr std::array for_ints = {
+      &map_tile<Primitive<ScalarOp{Ops}, !has_integer_form(ScalarOp{Ops})>>...};
   return (on_floats ? for_floats : for_ints).at(static_cast<size_t>(op));
 }
 
@@ -61,7 +65,9 @@ inline TileFunction map_function(ScalarOp op, DType dtype) {
 
 template <ScalarOp Op, bool OnFloats>
 struct Reduction {
-  static HWY_INLINE Floats combine(Floats a, Floats b) { return Primitive<Op, OnFloats>::of(a, b, b); }
+  static HWY_INLINE Floats combine(Floats a, Floats b) {
+    return Primitive<Op, OnFloats>::of(a, b, b);
+  }
 
   static HWY_INLINE Floats identity() {
     using Limits = std::numeric_limits<int32_t>;
@@ -90,7 +96,8 @@ struct Reduction {
         even = combine(even, hn::LoadU(df, terms + (col & mask)));
         odd = combine(odd, hn::LoadU(df, terms + ((col + lanes) & mask)));
       }
-      for (; col < cols; col += lanes) even = combine(even, hn::LoadNOr(identity(), df, terms + (col & mask), cols - col));
+      for (; col < cols; col += lanes)
+        even = combine(even, hn::LoadNOr(identity(), df, terms + (col & mask), cols - col));
       hn::StoreU(across_lanes(combine(even, odd)), df, out.data + row * out.stride);
     }
   }
@@ -114,7 +121,8 @@ struct Reduction {
 
 template <ScalarOp Op>
 TileFunction reduce_function_of(DType dtype, bool down_columns) {
-  return dtype == DType::f32 ? Reduction<Op, true>::function(down_columns) : Reduction<Op, false>::function(down_columns);
+  return dtype == DType::f32 ? Reduction<Op, true>::function(down_columns)
+                             : Reduction<Op, false>::function(down_columns);
 }
 
 inline TileFunction reduce_function(ScalarOp op, DType dtype, bool down_columns) {
@@ -128,10 +136,12 @@ inline void copy(Tile from, TileOut out, int64_t rows, int64_t cols) {
 }
 
 inline void spread(const float* from, int64_t stride, float* out, int64_t rows) {
-  for (int64_t row = 0; row < rows; ++row) hn::StoreU(splat(from[row * stride]), df, out + row * lanes);
+  for (int64_t row = 0; row < rows; ++row)
+    hn::StoreU(splat(from[row * stride]), df, out + row * lanes);
 }
 
-inline void ramp(int32_t first, int32_t row_step, int32_t col_step, TileOut out, int64_t rows, int64_t cols) {
+inline void ramp(int32_t first, int32_t row_step, int32_t col_step, TileOut out, int64_t rows,
+                 int64_t cols) {
   const Ints vector_step = hn::Mul(hn::Set(di, col_step), hn::Set(di, lanes));
   Ints row_start = hn::MulAdd(hn::Iota(di, 0), hn::Set(di, col_step), hn::Set(di, first));
   for (int64_t row = 0; row < rows; ++row, row_start = hn::Add(row_start, hn::Set(di, row_step))) {
@@ -144,7 +154,8 @@ inline void ramp(int32_t first, int32_t row_step, int32_t col_step, TileOut out,
 
 /// Interleaving the two halves of a list of vectors, log2(lanes) times over, transposes it.
 template <bool Whole>
-HWY_INLINE void transpose_block(const float* from, int64_t stride, TileOut out, int64_t rows, int64_t cols) {
+HWY_INLINE void transpose_block(const float* from, int64_t stride, TileOut out, int64_t rows,
+                                int64_t cols) {
   std::array<Floats, lanes> block;
 #pragma GCC unroll 16
   for (int64_t col = 0; col < lanes; ++col) {

@@ -29,7 +29,8 @@ bool spin_until(const auto& done, std::chrono::microseconds patience) {
 
 ThreadPool::ThreadPool(int threads) : shares_(threads) {
   try {
-    for (int thread = 1; thread < threads; ++thread) workers_.emplace_back([this, thread] { serve(thread); });
+    for (int thread = 1; thread < threads; ++thread)
+      workers_.emplace_back([this, thread] { serve(thread); });
   } catch (const std::system_error& error) {
     stop();
     throw DeviceError("cannot start " + std::to_string(threads) + " threads: " + error.what());
@@ -53,9 +54,12 @@ void ThreadPool::run(const Job& job) {
   }
   job_ = &job;
   unfinished_.store(tasks, std::memory_order_relaxed);
-  const auto start_of = [&](int64_t thread) -> uint64_t { return (tasks * thread + size() - 1) / size(); };
+  const auto start_of = [&](int64_t thread) -> uint64_t {
+    return (tasks * thread + size() - 1) / size();
+  };
   for (int thread = size() - 1; thread >= 0; --thread) {
-    shares_[thread].range.store(start_of(thread) | start_of(thread + 1) << 32, std::memory_order_release);
+    shares_[thread].range.store(start_of(thread) | start_of(thread + 1) << 32,
+                                std::memory_order_release);
   }
   ++jobs_started_;
   jobs_started_.notify_all();

@@ -8,7 +8,8 @@
 
 namespace fg::cpu {
 
-TileProgram::TileProgram(Program program, const Context& context, int64_t rows, int64_t cols, bool down_columns)
+TileProgram::TileProgram(Program program, const Context& context, int64_t rows, int64_t cols,
+                         bool down_columns)
     : program_(std::move(program)), context_(context), rows_(rows), cols_(cols) {
   make_steps(down_columns);
   contract_multiply_adds();
@@ -42,13 +43,15 @@ void TileProgram::contract_multiply_adds() {
   }
   const auto is = [&](int value, ScalarOp op) {
     const Instruction& instruction = program_.code[value];
-    return instruction.kind == Instruction::Apply && instruction.op == op && instruction.dtype == DType::f32;
+    return instruction.kind == Instruction::Apply && instruction.op == op &&
+           instruction.dtype == DType::f32;
   };
   std::vector<bool> absorbed(steps_.size());
   for (Step& sum : steps_) {
     for (int side = 0; side < 2 && is(sum.value, ScalarOp::Add); ++side) {
       const Step& product = steps_[sum.operands.at(side)];
-      if (!is(product.value, ScalarOp::Mul) || uses[product.value] > 1 || !product.stores.empty()) continue;
+      if (!is(product.value, ScalarOp::Mul) || uses[product.value] > 1 || !product.stores.empty())
+        continue;
       absorbed[product.value] = true;
       sum.operands = {product.operands[0], product.operands[1], sum.operands.at(1 - side)};
       sum.function = context_.simd.multiply_add;
@@ -74,8 +77,9 @@ void TileProgram::protect_overwritten_loads() {
     const Instruction& instruction = program_.code[load.value];
     if (instruction.kind != Instruction::Load) continue;
     const auto overwrites = [&](const Access* access) { return *access == instruction.access; };
-    load.must_copy = std::any_of(steps_.begin(), steps_.begin() + last[load.value],
-                                 [&](const Step& step) { return std::ranges::any_of(step.stores, overwrites); });
+    load.must_copy =
+        std::any_of(steps_.begin(), steps_.begin() + last[load.value],
+                    [&](const Step& step) { return std::ranges::any_of(step.stores, overwrites); });
   }
   // Each copy comes before any store, its own included.
   std::vector<Step> copies;
@@ -87,7 +91,8 @@ void TileProgram::protect_overwritten_loads() {
     load.function = context_.simd.map(ScalarOp::Detach, DType::f32);
   }
   std::erase_if(steps_, [&](const Step& step) {
-    return program_.code[step.value].kind == Instruction::Load && step.function && step.stores.empty();
+    return program_.code[step.value].kind == Instruction::Load && step.function &&
+           step.stores.empty();
   });
   steps_.insert(steps_.begin(), copies.begin(), copies.end());
 }
@@ -102,14 +107,16 @@ void TileProgram::assign_scratch() {
   for (int position = 0; position < count(steps_); ++position) {
     Step& step = steps_[position];
     // An elementwise result may take the place of an operand of its size.
-    const int released = program_.code[step.value].kind == Instruction::Apply ? position : position - 1;
+    const int released =
+        program_.code[step.value].kind == Instruction::Apply ? position : position - 1;
     while (!held_until.empty() && held_until.begin()->first <= released) {
       const auto [size, home] = held_until.extract(held_until.begin()).mapped();
       free_by_size[size].push_back(home);
     }
     const auto [known, is_new] = homes.try_emplace(step.value);
     if (is_new) {
-      const int64_t size = (step.varies_by_row ? rows_ : 1) * round_up(step.varies_by_col ? cols_ : 1, max_lanes);
+      const int64_t size =
+          (step.varies_by_row ? rows_ : 1) * round_up(step.varies_by_col ? cols_ : 1, max_lanes);
       const int64_t kind = 4 * size + (step.varies_by_row ? 2 : 0) + (step.varies_by_col ? 1 : 0);
       std::vector<int64_t>& free = free_by_size[kind];
       if (free.empty()) free.push_back(std::exchange(scratch_size_, scratch_size_ + size));
@@ -126,7 +133,8 @@ MatrixView TileProgram::view(const Access& access) const {
 }
 
 std::optional<MatrixView> TileProgram::plain_destination() const {
-  if (program_.code.size() != 1 || program_.stores.size() != 1 || program_.code[0].kind != Instruction::Product) {
+  if (program_.code.size() != 1 || program_.stores.size() != 1 ||
+      program_.code[0].kind != Instruction::Product) {
     return std::nullopt;
   }
   return view(program_.stores[0].access);
@@ -135,8 +143,11 @@ std::optional<MatrixView> TileProgram::plain_destination() const {
 void TileProgram::run(const Rect& rect, float* scratch, Tile product) const {
   for (int64_t row = 0; row < rect.rows; row += rows_) {
     for (int64_t col = 0; col < rect.cols; col += cols_) {
-      run_tile({rect.row + row, rect.col + col, std::min(rows_, rect.rows - row), std::min(cols_, rect.cols - col)},
-               scratch, {product.data ? product.data + row * product.stride + col : nullptr, product.stride, true});
+      run_tile({rect.row + row, rect.col + col, std::min(rows_, rect.rows - row),
+                std::min(cols_, rect.cols - col)},
+               scratch,
+               {product.data ? product.data + row * product.stride + col : nullptr, product.stride,
+                true});
     }
   }
 }
@@ -146,12 +157,15 @@ void TileProgram::run_tile(const Rect& tile, float* scratch, Tile product) const
   Tile* const values = reinterpret_cast<Tile*>(scratch);
   for (const Step& step : steps_) {
     const Instruction& instruction = program_.code[step.value];
-    const Rect part{tile.row, tile.col, step.varies_by_row ? tile.rows : 1, step.varies_by_col ? tile.cols : 1};
+    const Rect part{tile.row, tile.col, step.varies_by_row ? tile.rows : 1,
+                    step.varies_by_col ? tile.cols : 1};
     const int64_t width = step.varies_by_col ? tile.cols : simd.lanes;
     TileOut out{scratch + step.home, round_up(width, simd.lanes)};
     size_t stored = 0;
-    if (step.function && !step.stores.empty() && step.varies_by_col && (step.varies_by_row || tile.rows == 1)) {
-      if (const MatrixView target = view(*step.stores[0]); varies(target.cols) && target.is_plain(part)) {
+    if (step.function && !step.stores.empty() && step.varies_by_col &&
+        (step.varies_by_row || tile.rows == 1)) {
+      if (const MatrixView target = view(*step.stores[0]);
+          varies(target.cols) && target.is_plain(part)) {
         out = {target.corner(part), target.row_stride()};
         stored = 1;
       }
@@ -159,9 +173,11 @@ void TileProgram::run_tile(const Rect& tile, float* scratch, Tile product) const
     Tile result{out.data, step.varies_by_row ? out.stride : 0, step.varies_by_col};
 
     if (step.function) {
-      const std::array operands{values[step.operands[0]], values[step.operands[1]], values[step.operands[2]]};
+      const std::array operands{values[step.operands[0]], values[step.operands[1]],
+                                values[step.operands[2]]};
       const bool reduces = instruction.kind == Instruction::Reduce;
-      step.function(operands.data(), out, reduces ? tile.rows : part.rows, reduces ? tile.cols : width);
+      step.function(operands.data(), out, reduces ? tile.rows : part.rows,
+                    reduces ? tile.cols : width);
     } else if (instruction.kind == Instruction::Load) {
       result = load(step, part, out);
     } else if (instruction.kind == Instruction::Constant) {
@@ -177,7 +193,10 @@ void TileProgram::run_tile(const Rect& tile, float* scratch, Tile product) const
 
     for (; stored < step.stores.size(); ++stored) {
       const MatrixView target = view(*step.stores[stored]);
-      target.write(simd, {tile.row, tile.col, varies(target.rows) ? tile.rows : 1, varies(target.cols) ? tile.cols : 1}, result);
+      target.write(simd,
+                   {tile.row, tile.col, varies(target.rows) ? tile.rows : 1,
+                    varies(target.cols) ? tile.cols : 1},
+                   result);
     }
   }
 }
@@ -211,26 +230,33 @@ void TileProgram::index(const Layout& layout, const Rect& part, TileOut out) con
   }
   walk(rows, part.row, part.rows, [&](int64_t row, int64_t row_offset) {
     walk(cols, part.col, part.cols, [&](int64_t col, int64_t col_offset) {
-      out.data[row * out.stride + col] = std::bit_cast<float>(static_cast<int32_t>(layout.offset + row_offset + col_offset));
+      out.data[row * out.stride + col] =
+          std::bit_cast<float>(static_cast<int32_t>(layout.offset + row_offset + col_offset));
     });
   });
 }
 
-void TileProgram::gather(const Instruction& instruction, const Rect& part, Tile ids, TileOut out) const {
+void TileProgram::gather(const Instruction& instruction, const Rect& part, Tile ids,
+                         TileOut out) const {
   const MatrixView source = view(instruction.access);
   const auto table_offset = [&](float id) {
-    return std::clamp<int64_t>(std::bit_cast<int32_t>(id), 0, instruction.table.size - 1) * instruction.table.stride;
+    return std::clamp<int64_t>(std::bit_cast<int32_t>(id), 0, instruction.table.size - 1) *
+           instruction.table.stride;
   };
-  const bool whole_rows = !ids.moves && varies(source.cols) && source.is_plain({0, part.col, 1, part.cols});
+  const bool whole_rows =
+      !ids.moves && varies(source.cols) && source.is_plain({0, part.col, 1, part.cols});
   walk(source.rows, part.row, part.rows, [&](int64_t row, int64_t row_offset) {
     const float* row_ids = ids.data + row * ids.stride;
     float* result = out.data + row * out.stride;
     if (whole_rows) {
-      std::copy_n(source.base + row_offset + offset_at(source.cols, part.col) + table_offset(*row_ids), part.cols, result);
+      std::copy_n(
+          source.base + row_offset + offset_at(source.cols, part.col) + table_offset(*row_ids),
+          part.cols, result);
       return;
     }
     walk(source.cols, part.col, part.cols, [&](int64_t col, int64_t col_offset) {
-      result[col] = source.base[row_offset + col_offset + table_offset(row_ids[ids.moves ? col : 0])];
+      result[col] =
+          source.base[row_offset + col_offset + table_offset(row_ids[ids.moves ? col : 0])];
     });
   });
 }

@@ -15,7 +15,8 @@ class TileProgram {
  public:
   /// Tiles have at most `rows` x `cols` points. With `down_columns`, reductions run along the first
   /// axis of the grid. A tile must span the axis that is reduced.
-  TileProgram(Program program, const Context& context, int64_t rows, int64_t cols, bool down_columns = false);
+  TileProgram(Program program, const Context& context, int64_t rows, int64_t cols,
+              bool down_columns = false);
 
   int64_t scratch_size() const { return scratch_size_; }
   /// Runs over any rectangle of the grid, tile by tile. `product` covers the rectangle.

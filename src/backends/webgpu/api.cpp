@@ -15,7 +15,9 @@ void* or_throw(void* loaded) {
 Api load() {
   void* const library = or_throw(dlopen(FUSEGRAD_WGPU_LIBRARY, RTLD_LAZY | RTLD_LOCAL));
   Api functions{};
-#define FUSEGRAD_LOAD(name) functions.name = reinterpret_cast<decltype(functions.name)>(or_throw(dlsym(library, "wgpu" #name)));
+#define FUSEGRAD_LOAD(name) \
+  functions.name =          \
+      reinterpret_cast<decltype(functions.name)>(or_throw(dlsym(library, "wgpu" #name)));
   FUSEGRAD_WGPU_FUNCTIONS(FUSEGRAD_LOAD)
 #undef FUSEGRAD_LOAD
   return functions;

@@ -39,21 +39,28 @@ Adapter::Adapter() {
   WGPURequestAdapterOptions options{};
   options.powerPreference = WGPUPowerPreference_HighPerformance;
   Answer<WGPUAdapter> answer;
-  api().InstanceRequestAdapter(instance.get(), &options,
-                               {nullptr, WGPUCallbackMode_AllowSpontaneous, Answer<WGPUAdapter>::receive, &answer, nullptr});
-  if (!answer.handle) throw InputError("no GPU with a Vulkan, Metal or Direct3D 12 driver was found");
+  api().InstanceRequestAdapter(
+      instance.get(), &options,
+      {nullptr, WGPUCallbackMode_AllowSpontaneous, Answer<WGPUAdapter>::receive, &answer, nullptr});
+  if (!answer.handle)
+    throw InputError("no GPU with a Vulkan, Metal or Direct3D 12 driver was found");
   handle.reset(answer.handle);
 
   WGPUAdapterInfo about{};
   api().AdapterGetInfo(handle.get(), &about);
   type = about.adapterType;
   const bool is_software = type == WGPUAdapterType_CPU;
-  info = {"webgpu", std::format("{}, {}{}", to_string(about.device), backend_name(about.backendType), is_software ? ", software" : ""), true, !is_software};
+  info = {"webgpu",
+          std::format("{}, {}{}", to_string(about.device), backend_name(about.backendType),
+                      is_software ? ", software" : ""),
+          true, !is_software};
   api().AdapterInfoFreeMembers(about);
 }
 
 Gpu::Gpu(Adapter adapter, bool portable_limits)
-    : adapter_(std::move(adapter)), has_timestamps_(api().AdapterHasFeature(adapter_.handle.get(), WGPUFeatureName_TimestampQuery) != 0) {
+    : adapter_(std::move(adapter)),
+      has_timestamps_(
+          api().AdapterHasFeature(adapter_.handle.get(), WGPUFeatureName_TimestampQuery) != 0) {
   WGPULimits best{};
   api().AdapterGetLimits(adapter_.handle.get(), &best);
   constexpr WGPUFeatureName timestamps = WGPUFeatureName_TimestampQuery;
@@ -63,17 +70,24 @@ Gpu::Gpu(Adapter adapter, bool portable_limits)
   descriptor.requiredFeatureCount = has_timestamps_ ? 1 : 0;
   descriptor.deviceLostCallbackInfo = {
       nullptr, WGPUCallbackMode_AllowSpontaneous,
-      [](const WGPUDevice*, WGPUDeviceLostReason, WGPUStringView message, void* self, void*) { static_cast<Gpu*>(self)->note_loss(to_string(message)); },
+      [](const WGPUDevice*, WGPUDeviceLostReason, WGPUStringView message, void* self, void*) {
+        static_cast<Gpu*>(self)->note_loss(to_string(message));
+      },
       this, nullptr};
   descriptor.uncapturedErrorCallbackInfo = {
       nullptr,
-      [](const WGPUDevice*, WGPUErrorType type, WGPUStringView message, void* self, void*) { static_cast<Gpu*>(self)->note_error(type, to_string(message)); },
+      [](const WGPUDevice*, WGPUErrorType type, WGPUStringView message, void* self, void*) {
+        static_cast<Gpu*>(self)->note_error(type, to_string(message));
+      },
       this, nullptr};
 
   Answer<WGPUDevice> answer;
-  api().AdapterRequestDevice(adapter_.handle.get(), &descriptor,
-                             {nullptr, WGPUCallbackMode_AllowSpontaneous, Answer<WGPUDevice>::receive, &answer, nullptr});
-  if (!answer.handle) throw InputError(std::format("{} cannot be opened: {}", adapter_.info.description, answer.message));
+  api().AdapterRequestDevice(
+      adapter_.handle.get(), &descriptor,
+      {nullptr, WGPUCallbackMode_AllowSpontaneous, Answer<WGPUDevice>::receive, &answer, nullptr});
+  if (!answer.handle)
+    throw InputError(
+        std::format("{} cannot be opened: {}", adapter_.info.description, answer.message));
   device_.reset(answer.handle);
   queue_.reset(api().DeviceGetQueue(device()));
   api().DeviceGetLimits(device(), &limits_);
@@ -87,7 +101,8 @@ void Gpu::note_error(WGPUErrorType type, const std::string& message) {
   const std::scoped_lock lock(faults_);
   if (error_) return;  // later errors only follow from the first
   if (type == WGPUErrorType_OutOfMemory) {
-    error_ = std::make_exception_ptr(LimitError("the GPU is out of memory; use a smaller batch or a smaller model"));
+    error_ = std::make_exception_ptr(
+        LimitError("the GPU is out of memory; use a smaller batch or a smaller model"));
   } else {
     error_ = std::make_exception_ptr(DeviceError("WebGPU: " + message));
   }

@@ -43,7 +43,8 @@ class Gpu {
   void destroy();
 
   /// Throws what has gone wrong since the last call. A loss is thrown for good.
-  /// wgpu-native ends the process if a device that it knows to be lost is used, so this comes first.
+  /// wgpu-native ends the process if a device that it knows to be lost is used, so this comes
+  /// first.
   void check();
 
  private:

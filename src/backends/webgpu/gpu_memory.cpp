@@ -5,18 +5,22 @@
 namespace fg::webgpu {
 namespace {
 
-void record(WGPUCommandEncoder commands, WGPUBuffer to, int64_t offset, WGPUBuffer from, int64_t from_offset, int64_t size) {
+void record(WGPUCommandEncoder commands, WGPUBuffer to, int64_t offset, WGPUBuffer from,
+            int64_t from_offset, int64_t size) {
   if (size == 0) return;
-  api().CommandEncoderCopyBufferToBuffer(commands, from, from_offset * element_bytes, to, offset * element_bytes, size * element_bytes);
+  api().CommandEncoderCopyBufferToBuffer(commands, from, from_offset * element_bytes, to,
+                                         offset * element_bytes, size * element_bytes);
 }
 
 }  // namespace
 
 GpuReadback::GpuReadback(std::shared_ptr<Gpu> gpu, int64_t size)
-    : gpu_(std::move(gpu)), bytes_(size * element_bytes),
+    : gpu_(std::move(gpu)),
+      bytes_(size * element_bytes),
       buffer_(gpu_->create_buffer(bytes_, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst)) {}
 
-void GpuReadback::record_copy(WGPUCommandEncoder commands, int64_t offset, WGPUBuffer source, int64_t source_offset, int64_t size) {
+void GpuReadback::record_copy(WGPUCommandEncoder commands, int64_t offset, WGPUBuffer source,
+                              int64_t source_offset, int64_t size) {
   record(commands, buffer_.get(), offset, source, source_offset, size);
 }
 
@@ -36,7 +40,8 @@ void GpuReadback::map() {
     **state = status == WGPUMapAsyncStatus_Success ? State::Mapped : State::Failed;
   };
   api().BufferMapAsync(buffer_.get(), WGPUMapMode_Read, 0, std::max<size_t>(bytes_, element_bytes),
-                       {nullptr, WGPUCallbackMode_AllowSpontaneous, on_mapped, new std::shared_ptr<State>(state_), nullptr});
+                       {nullptr, WGPUCallbackMode_AllowSpontaneous, on_mapped,
+                        new std::shared_ptr<State>(state_), nullptr});
 }
 
 bool GpuReadback::ready() {
@@ -51,18 +56,25 @@ std::span<const std::byte> GpuReadback::bytes() {
   while (*state_ == State::Mapping) gpu_->poll(&submission_);
   if (*state_ == State::Failed) throw DeviceLost("the GPU was lost before a result could be read");
   if (bytes_ == 0) return {};
-  return {static_cast<const std::byte*>(api().BufferGetConstMappedRange(buffer_.get(), 0, bytes_)), bytes_};
+  return {static_cast<const std::byte*>(api().BufferGetConstMappedRange(buffer_.get(), 0, bytes_)),
+          bytes_};
 }
 
 GpuMemory::GpuMemory(Backend& backend, std::shared_ptr<Gpu> gpu, int64_t size)
-    : BackendMemory(backend, size), gpu_(std::move(gpu)),
-      buffer_(gpu_->create_buffer(size * element_bytes, WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst)) {}
+    : BackendMemory(backend, size),
+      gpu_(std::move(gpu)),
+      buffer_(gpu_->create_buffer(size * element_bytes, WGPUBufferUsage_Storage |
+                                                            WGPUBufferUsage_CopySrc |
+                                                            WGPUBufferUsage_CopyDst)) {}
 
-void GpuMemory::write(int64_t offset, std::span<const std::byte> bytes) { gpu_->write(buffer(), offset * element_bytes, bytes); }
+void GpuMemory::write(int64_t offset, std::span<const std::byte> bytes) {
+  gpu_->write(buffer(), offset * element_bytes, bytes);
+}
 
 void GpuMemory::copy(int64_t offset, Memory& source, int64_t source_offset, int64_t size) {
   const Owned<WGPUCommandEncoder> commands = gpu_->begin();
-  record(commands.get(), buffer(), offset, static_cast<GpuMemory&>(source).buffer(), source_offset, size);
+  record(commands.get(), buffer(), offset, static_cast<GpuMemory&>(source).buffer(), source_offset,
+         size);
   gpu_->submit(commands);
 }
 

@@ -11,7 +11,8 @@ class GpuReadback final : public Readback {
  public:
   GpuReadback(std::shared_ptr<Gpu> gpu, int64_t size);
 
-  void record_copy(WGPUCommandEncoder commands, int64_t offset, WGPUBuffer source, int64_t source_offset, int64_t size);
+  void record_copy(WGPUCommandEncoder commands, int64_t offset, WGPUBuffer source,
+                   int64_t source_offset, int64_t size);
   /// Submits the commands that fill it.
   void submit(const Owned<WGPUCommandEncoder>& commands);
 

@@ -19,7 +19,8 @@ void build(WGPUDevice device, Pipeline& pipeline) {
 
 }  // namespace
 
-std::vector<std::shared_ptr<const Pipeline>> PipelineCache::get(Gpu& gpu, const std::vector<std::string>& sources) {
+std::vector<std::shared_ptr<const Pipeline>> PipelineCache::get(
+    Gpu& gpu, const std::vector<std::string>& sources) {
   gpu.check();
   std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
   std::vector<std::shared_ptr<const Pipeline>> pipelines;
@@ -33,14 +34,17 @@ std::vector<std::shared_ptr<const Pipeline>> PipelineCache::get(Gpu& gpu, const 
     pipelines.push_back(std::move(pipeline));
   }
 
-  std::ranges::sort(unbuilt, std::greater(), [](const Pipeline* pipeline) { return pipeline->source.size(); });
+  std::ranges::sort(unbuilt, std::greater(),
+                    [](const Pipeline* pipeline) { return pipeline->source.size(); });
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     for (size_t i = next++; i < unbuilt.size(); i = next++) build(gpu.device(), *unbuilt[i]);
   };
   {
     std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min<size_t>(unbuilt.size(), std::thread::hardware_concurrency())) helpers.emplace_back(work);
+    while (helpers.size() + 1 <
+           std::min<size_t>(unbuilt.size(), std::thread::hardware_concurrency()))
+      helpers.emplace_back(work);
     work();
   }
   gpu.check();

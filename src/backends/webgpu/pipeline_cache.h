@@ -17,7 +17,8 @@ struct Pipeline {
 class PipelineCache {
  public:
   /// One for each source. Those that are new are built side by side.
-  std::vector<std::shared_ptr<const Pipeline>> get(Gpu& gpu, const std::vector<std::string>& sources);
+  std::vector<std::shared_ptr<const Pipeline>> get(Gpu& gpu,
+                                                   const std::vector<std::string>& sources);
 
  private:
   std::map<std::string, std::weak_ptr<Pipeline>> known_;

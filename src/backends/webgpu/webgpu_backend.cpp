@@ -14,7 +14,8 @@ namespace {
 
 class GpuExecutable final : public Executable {
  public:
-  GpuExecutable(std::shared_ptr<Gpu> gpu, PipelineCache& cache, const shaders::GpuLimits& limits, const Plan& plan, Arenas arenas)
+  GpuExecutable(std::shared_ptr<Gpu> gpu, PipelineCache& cache, const shaders::GpuLimits& limits,
+                const Plan& plan, Arenas arenas)
       : gpu_(std::move(gpu)), plan_(plan), arenas_(std::move(arenas)) {
     std::vector<shaders::Shader> generated;
     std::vector<std::string> sources;
@@ -24,10 +25,13 @@ class GpuExecutable final : public Executable {
       generated.push_back(shaders::generate(kernel, plan, limits, shaders::wgsl()));
       sources.push_back(std::move(generated.back().source));
       word_offsets.push_back(words.size());
-      words.insert(words.end(), generated.back().launch_words.begin(), generated.back().launch_words.end());
-      words.resize(round_up(count(words), gpu_->limits().minUniformBufferOffsetAlignment / element_bytes));
+      words.insert(words.end(), generated.back().launch_words.begin(),
+                   generated.back().launch_words.end());
+      words.resize(
+          round_up(count(words), gpu_->limits().minUniformBufferOffsetAlignment / element_bytes));
     }
-    launch_data_ = gpu_->create_buffer(words.size() * element_bytes, WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst);
+    launch_data_ = gpu_->create_buffer(words.size() * element_bytes,
+                                       WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst);
     gpu_->write(launch_data_.get(), 0, std::as_bytes(std::span(words)));
 
     for (std::shared_ptr<const Pipeline>& pipeline : cache.get(*gpu_, sources)) {
@@ -40,7 +44,9 @@ class GpuExecutable final : public Executable {
     gpu_->check();
   }
 
-  std::shared_ptr<Readback> make_readback() override { return std::make_shared<GpuReadback>(gpu_, output_size(plan_)); }
+  std::shared_ptr<Readback> make_readback() override {
+    return std::make_shared<GpuReadback>(gpu_, output_size(plan_));
+  }
 
   void launch(Readback& outputs) override {
     const Owned<WGPUCommandEncoder> commands = gpu_->begin();
@@ -49,7 +55,9 @@ class GpuExecutable final : public Executable {
     int64_t offset = 0;
     for (const BufferId output : plan_.outputs) {
       const Buffer& buffer = plan_.buffers[output];
-      if (buffer.size > 0) readback.record_copy(commands.get(), offset, arena(buffer.arena), buffer.offset, buffer.size);
+      if (buffer.size > 0)
+        readback.record_copy(commands.get(), offset, arena(buffer.arena), buffer.offset,
+                             buffer.size);
       offset += buffer.size;
     }
     readback.submit(commands);
@@ -60,7 +68,9 @@ class GpuExecutable final : public Executable {
     constexpr size_t most_at_once = 2048;  // a query set holds 4,096
     std::vector<double> seconds;
     for (size_t first = 0; first < dispatches_.size(); first += most_at_once) {
-      time_each(std::span(dispatches_).subspan(first, std::min(most_at_once, dispatches_.size() - first)), seconds);
+      time_each(
+          std::span(dispatches_).subspan(first, std::min(most_at_once, dispatches_.size() - first)),
+          seconds);
     }
     return seconds;
   }
@@ -84,22 +94,30 @@ class GpuExecutable final : public Executable {
   WGPUBuffer arena(int number) const { return static_cast<GpuMemory&>(*arenas_[number]).buffer(); }
 
   /// Each arena is bound once and whole, so writable bindings never overlap.
-  Owned<WGPUBindGroup> bind(const Pipeline& pipeline, const shaders::Shader& shader, size_t first_word) const {
+  Owned<WGPUBindGroup> bind(const Pipeline& pipeline, const shaders::Shader& shader,
+                            size_t first_word) const {
     std::vector<WGPUBindGroupEntry> entries;
     const auto add = [&](WGPUBuffer buffer, uint64_t offset, uint64_t size) {
-      entries.push_back({nullptr, static_cast<uint32_t>(entries.size()), buffer, offset, size, nullptr, nullptr});
+      entries.push_back(
+          {nullptr, static_cast<uint32_t>(entries.size()), buffer, offset, size, nullptr, nullptr});
     };
-    add(launch_data_.get(), first_word * element_bytes, round_up(count(shader.launch_words), 4) * element_bytes);
-    for (const shaders::Binding& binding : shader.bindings) add(arena(binding.arena), 0, WGPU_WHOLE_SIZE);
-    const Owned<WGPUBindGroupLayout> layout(api().ComputePipelineGetBindGroupLayout(pipeline.handle.get(), 0));
-    const WGPUBindGroupDescriptor descriptor{nullptr, {}, layout.get(), entries.size(), entries.data()};
+    add(launch_data_.get(), first_word * element_bytes,
+        round_up(count(shader.launch_words), 4) * element_bytes);
+    for (const shaders::Binding& binding : shader.bindings)
+      add(arena(binding.arena), 0, WGPU_WHOLE_SIZE);
+    const Owned<WGPUBindGroupLayout> layout(
+        api().ComputePipelineGetBindGroupLayout(pipeline.handle.get(), 0));
+    const WGPUBindGroupDescriptor descriptor{
+        nullptr, {}, layout.get(), entries.size(), entries.data()};
     return Owned<WGPUBindGroup>(api().DeviceCreateBindGroup(gpu_->device(), &descriptor));
   }
 
-  static void record_pass(WGPUCommandEncoder commands, std::span<const Dispatch> dispatches, const WGPUComputePassTimestampWrites* timestamps) {
+  static void record_pass(WGPUCommandEncoder commands, std::span<const Dispatch> dispatches,
+                          const WGPUComputePassTimestampWrites* timestamps) {
     const Api& wgpu = api();
     const WGPUComputePassDescriptor descriptor{nullptr, {}, timestamps};
-    const Owned<WGPUComputePassEncoder> pass(wgpu.CommandEncoderBeginComputePass(commands, &descriptor));
+    const Owned<WGPUComputePassEncoder> pass(
+        wgpu.CommandEncoderBeginComputePass(commands, &descriptor));
     for (const Dispatch& dispatch : dispatches) {
       wgpu.ComputePassEncoderSetPipeline(pass.get(), dispatch.pipeline->handle.get());
       wgpu.ComputePassEncoderSetBindGroup(pass.get(), 0, dispatch.bindings.get(), 0, nullptr);
@@ -114,21 +132,24 @@ class GpuExecutable final : public Executable {
     const Owned<WGPUQuerySet> queries(api().DeviceCreateQuerySet(gpu_->device(), &descriptor));
     std::vector<uint64_t> ticks(stamps);
     const std::span<std::byte> tick_bytes = std::as_writable_bytes(std::span(ticks));
-    const Owned<WGPUBuffer> resolved = gpu_->create_buffer(tick_bytes.size(), WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc);
+    const Owned<WGPUBuffer> resolved = gpu_->create_buffer(
+        tick_bytes.size(), WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc);
 
     const Owned<WGPUCommandEncoder> commands = gpu_->begin();
     for (uint32_t stamp = 0; stamp < stamps; stamp += 2) {
       const WGPUComputePassTimestampWrites timestamps{queries.get(), stamp, stamp + 1};
       record_pass(commands.get(), dispatches.subspan(stamp / 2, 1), &timestamps);
     }
-    api().CommandEncoderResolveQuerySet(commands.get(), queries.get(), 0, stamps, resolved.get(), 0);
+    api().CommandEncoderResolveQuerySet(commands.get(), queries.get(), 0, stamps, resolved.get(),
+                                        0);
     GpuReadback readback(gpu_, count(tick_bytes) / element_bytes);
     readback.record_copy(commands.get(), 0, resolved.get(), 0, count(tick_bytes) / element_bytes);
     readback.submit(commands);
     std::ranges::copy(readback.bytes(), tick_bytes.begin());
 
     const double tick = api().QueueGetTimestampPeriod(gpu_->queue()) * 1e-9;
-    for (uint32_t stamp = 0; stamp < stamps; stamp += 2) seconds.push_back(static_cast<double>(ticks[stamp + 1] - ticks[stamp]) * tick);
+    for (uint32_t stamp = 0; stamp < stamps; stamp += 2)
+      seconds.push_back(static_cast<double>(ticks[stamp + 1] - ticks[stamp]) * tick);
   }
 
   std::shared_ptr<Gpu> gpu_;
@@ -140,15 +161,20 @@ class GpuExecutable final : public Executable {
 
 class GpuBackend final : public Backend {
  public:
-  GpuBackend(Adapter adapter, const DeviceOptions& options) : gpu_(std::make_shared<Gpu>(std::move(adapter), options.portable_limits)) {
+  GpuBackend(Adapter adapter, const DeviceOptions& options)
+      : gpu_(std::make_shared<Gpu>(std::move(adapter), options.portable_limits)) {
     const WGPULimits& limits = gpu_->limits();
     // WebGPU does not tell a GPU's size, so it is guessed from its kind.
     const WGPUAdapterType type = gpu_->adapter().type;
-    const int64_t units = type == WGPUAdapterType_DiscreteGPU ? 132 : type == WGPUAdapterType_CPU ? 4 : 24;
+    const int64_t units = type == WGPUAdapterType_DiscreteGPU ? 132
+                          : type == WGPUAdapterType_CPU       ? 4
+                                                              : 24;
     shader_limits_ = {limits.maxComputeWorkgroupStorageSize, units};
     const uint64_t addressable = uint64_t{element_bytes} << 31;
     target_ = {.name = "this GPU",
-               .arena_bytes = static_cast<int64_t>(std::min({limits.maxStorageBufferBindingSize, limits.maxBufferSize, addressable}) / 64 * 64),
+               .arena_bytes = static_cast<int64_t>(std::min({limits.maxStorageBufferBindingSize,
+                                                             limits.maxBufferSize, addressable}) /
+                                                   64 * 64),
                .kernel_arenas = limits.maxStorageBuffersPerShaderStage,
                .typed_arenas = true,
                .contiguous_sums = {.longest = 16384, .chunk = 4096},
@@ -162,7 +188,9 @@ class GpuBackend final : public Backend {
   const Target& target() const override { return target_; }
   void destroy() override { gpu_->destroy(); }
 
-  std::shared_ptr<Memory> allocate(int64_t size) override { return std::make_shared<GpuMemory>(*this, gpu_, size); }
+  std::shared_ptr<Memory> allocate(int64_t size) override {
+    return std::make_shared<GpuMemory>(*this, gpu_, size);
+  }
 
   std::unique_ptr<Executable> build(const Plan& plan, const Arenas& arenas) override {
     return std::make_unique<GpuExecutable>(gpu_, pipelines_, shader_limits_, plan, arenas);
@@ -187,7 +215,8 @@ DeviceInfo probe() {
 
 std::shared_ptr<Backend> open(const DeviceOptions& options, bool hardware_only) {
   Adapter adapter;
-  if (hardware_only && !adapter.info.automatic) throw InputError("there is only a software adapter");
+  if (hardware_only && !adapter.info.automatic)
+    throw InputError("there is only a software adapter");
   return std::make_shared<GpuBackend>(std::move(adapter), options);
 }
 

@@ -1,4 +1,5 @@
-// Any GPU, through wgpu-native. A launch is one submit: one compute pass, and a copy of the outputs.
+// Any GPU, through wgpu-native. A launch is one submit: one compute pass, and a copy of the
+// outputs.
 #pragma once
 
 #include "backends/backend.h"

@@ -1,0 +1,54 @@
+#include <iostream>
+
+#include "commands.h"
+#include "fusegrad/error.h"
+#include "output.h"
+#include "process.h"
+
+namespace {
+
+constexpr int bad_input_status = 2;
+
+int fail(std::string_view message, int status) {
+  std::cerr << "fusegrad: " << cli::printable(message) << '\n';
+  return status;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Trains and runs small neural networks, on a GPU or the CPU.", "fusegrad");
+  app.set_version_flag("--version", FUSEGRAD_VERSION);
+  app.require_subcommand(0, 1);
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  for (const auto add : {cli::add_devices, cli::add_train, cli::add_generate, cli::add_eval,
+                         cli::add_inspect, cli::add_bench})
+    add(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    return fail(std::string(error.what()) + "; see --help", bad_input_status);
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return bad_input_status;
+  }
+  return std::cout.flush() ? 0 : fail("cannot write to standard output", 1);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    cli::handle_signals();
+    return run(argc, argv);
+  } catch (const cli::Interrupted&) {
+    return cli::interrupted_status;
+  } catch (const fg::InputError& error) {
+    return fail(error.what(), bad_input_status);
+  } catch (const std::bad_alloc&) {
+    return fail("out of memory; use a smaller batch, model or text", 1);
+  } catch (const std::exception& error) {
+    return fail(error.what(), 1);
+  }
+}

@@ -1,0 +1,41 @@
+#include "process.h"
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+
+namespace cli {
+namespace {
+
+const Clock::time_point process_start = Clock::now();
+std::atomic<bool> defers = false;
+std::atomic<bool> interrupted = false;
+
+extern "C" void on_interrupt(int) {
+  if (!defers || interrupted.exchange(true)) std::_Exit(interrupted_status);
+}
+
+}  // namespace
+
+Clock::time_point after_start(double seconds) {
+  return process_start +
+         std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
+}
+
+double seconds_since(Clock::time_point time) {
+  return std::chrono::duration<double>(Clock::now() - time).count();
+}
+
+void handle_signals() {
+  static_cast<void>(std::signal(SIGINT, on_interrupt));
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // so that the write fails, and is reported
+}
+
+void defer_interrupt() {
+  defers = true;
+  static_cast<void>(std::signal(SIGTERM, on_interrupt));
+}
+
+bool was_interrupted() { return interrupted; }
+
+}  // namespace cli

@@ -1,0 +1,26 @@
+// The process's clock and its signals.
+#pragma once
+
+#include <chrono>
+#include <exception>
+
+namespace cli {
+
+using Clock = std::chrono::steady_clock;
+
+/// The time that lies so many seconds after the process started.
+Clock::time_point after_start(double seconds);
+double seconds_since(Clock::time_point time);
+inline double seconds_since_start() { return seconds_since(after_start(0)); }
+
+inline constexpr int interrupted_status = 130;
+/// Thrown once the work that Ctrl-C interrupted has been saved.
+struct Interrupted : std::exception {};
+
+/// Ctrl-C ends the process, with `interrupted_status`.
+void handle_signals();
+/// From now on, the first Ctrl-C or request to terminate only sets `was_interrupted`.
+void defer_interrupt();
+bool was_interrupted();
+
+}  // namespace cli

@@ -1,0 +1,124 @@
+#include "train_session.h"
+
+#include <format>
+#include <iostream>
+
+#include "output.h"
+
+namespace cli {
+namespace {
+
+void require_distinct(const std::filesystem::path& output, const std::filesystem::path& other) {
+  std::error_code absent;
+  if (output.empty() || !(output == other || equivalent(output, other, absent))) return;
+  throw fg::InputError(std::format("writing {} would destroy {}; choose another name",
+                                   output.string(), other.string()));
+}
+
+}  // namespace
+
+void TrainOptions::add_to(CLI::App& command) {
+  CLI::App& group = *command.add_option_group("Training");
+  group.add_option("--out", run.out, "The model file to write")
+      ->required()
+      ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; });
+  CLI::Option* steps = group.add_option("--steps", run.steps, "The length of the run");
+  group.add_option("--seconds", seconds, "In place of --steps: the time for the whole process")
+      ->check(between(0.01, 1e8))
+      ->excludes(steps);
+  group.add_option("--batch", run.batch, "Examples in a step");
+  group.add_option("--lr", run.lr, "The peak learning rate")->check(between(0, 1e30));
+  CLI::Option* resume =
+      group.add_flag("--resume", run.resume, "Go on from the model file, exactly where it stopped");
+  group.add_flag("--force", run.force, "Replace the model file")->excludes(resume);
+  group.add_option("--stop-after", run.stop_after, "Pause at this step, to go on with --resume");
+  group.add_option("--save-every", run.save_every,
+                   "Steps between saves; by default about a minute");
+  group.add_option("--log", log, "A file for the progress, as JSON Lines");
+  compute.add_to(command);
+}
+
+TrainSession::TrainSession(const TrainOptions& options,
+                           const std::vector<std::filesystem::path>& inputs)
+    : options_(options), run_(run_options(inputs)) {}
+
+fg::RunOptions TrainSession::run_options(const std::vector<std::filesystem::path>& inputs) {
+  require_distinct(options_.log, options_.run.out);
+  for (const std::filesystem::path& input : inputs) {
+    for (const auto* output : {&options_.run.out, &options_.log}) require_distinct(*output, input);
+  }
+  std::error_code absent;
+  if (!options_.log.empty() &&
+      (!exists(options_.log, absent) || is_directory(options_.log, absent)))
+    fg::require_writable(options_.log);
+  fg::RunOptions run = options_.run;
+  run.seed = options_.compute.seed;
+  // The rest is for a sample, and for closing the device.
+  if (options_.seconds)
+    run.deadline = after_start(*options_.seconds - std::min(0.04 * *options_.seconds, 2.0));
+  run.interrupted = was_interrupted;
+  run.on_progress = [this](const fg::Progress& progress) {
+    display_.show(progress);
+    write_log(progress);
+  };
+  run.on_note = [this](std::string_view message) {
+    display_.clear();
+    note(message);
+  };
+  return run;
+}
+
+void TrainSession::fit(fg::TrainingTask& task, std::string_view what) {
+  const fg::Device device = options_.compute.open_device(run_.expected_flops(task));
+  fg::Job<fg::Report> job = run_.fit(task, device);
+  note(std::format("training {}, with {} parameters, on {}", what,
+                   with_commas(task.model().parameter_count()), describe(device)));
+  defer_interrupt();
+  const fg::Report report = job.get();
+  display_.clear();
+  if (report.step < report.steps) {
+    note(std::format("saved {} at step {} of {}; go on with --resume", options_.run.out.string(),
+                     report.step, report.steps));
+  }
+  if (!report.validation) throw Interrupted();
+  if (report.kept_step != report.step)
+    note(std::format("kept the weights of step {}, since validation became worse after it",
+                     report.kept_step));
+  print_result(report, device);
+}
+
+void TrainSession::write_log(const fg::Progress& progress) {
+  if (options_.log.empty() || log_.fail()) return;
+  if (!log_.is_open()) log_.open(options_.log, earlier() ? std::ios::app : std::ios::trunc);
+  Json line{{"step", progress.step},
+            {"loss", progress.loss},
+            {"lr", progress.lr},
+            {"grad_norm", progress.grad_norm},
+            {"ms_per_step", progress.seconds_per_step * 1e3},
+            {"seconds", seconds_since_start()}};
+  if (progress.validation)
+    line.update(
+        {{"val_loss", progress.validation->loss}, {"val_accuracy", progress.validation->accuracy}});
+  if (log_ << line << '\n' << std::flush) return;
+  display_.clear();  // the run is worth more than its log, and goes on
+  note(std::format("cannot write the log {} any more", options_.log.string()));
+}
+
+void TrainSession::print_result(const fg::Report& report, const fg::Device& device) const {
+  const fg::Evaluation& validation = report.validation.value();
+  if (options_.compute.json) {
+    return print_json({{"steps", report.step},
+                       {"train_loss", report.train_loss},
+                       {"val_loss", validation.loss},
+                       {"val_accuracy", validation.accuracy},
+                       {"kept_step", report.kept_step},
+                       {"seconds", seconds_since_start()},
+                       {"device", device.info().name}});
+  }
+  std::cout << std::format("{}: {} steps in {}, training loss {:.4f}, validation loss {:.4f}\n",
+                           options_.run.out.string(), report.step,
+                           duration_text(seconds_since_start()), report.train_loss,
+                           validation.loss);
+}
+
+}  // namespace cli

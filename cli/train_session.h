@@ -1,0 +1,41 @@
+// What every `train` command has in common: the options of a run, its progress, its log, its
+// result.
+#pragma once
+
+#include <fstream>
+
+#include "options.h"
+#include "progress.h"
+
+namespace cli {
+
+struct TrainOptions {
+  void add_to(CLI::App& command);
+
+  fg::RunOptions run;
+  std::optional<double> seconds;
+  std::filesystem::path log;
+  ComputeOptions compute;
+};
+
+class TrainSession {
+ public:
+  /// Checks the outputs before any data is read. None of `inputs` may be overwritten.
+  TrainSession(const TrainOptions& options, const std::vector<std::filesystem::path>& inputs);
+
+  const std::optional<fg::ModelFile>& earlier() const { return run_.earlier(); }
+  /// Trains, and prints the result. `what` names the model and its data. Throws Interrupted.
+  void fit(fg::TrainingTask& task, std::string_view what);
+
+ private:
+  fg::RunOptions run_options(const std::vector<std::filesystem::path>& inputs);
+  void write_log(const fg::Progress& progress);
+  void print_result(const fg::Report& report, const fg::Device& device) const;
+
+  const TrainOptions& options_;
+  ProgressDisplay display_;
+  std::ofstream log_;
+  fg::TrainingRun run_;
+};
+
+}  // namespace cli

@@ -1,0 +1,216 @@
+#include <charconv>
+#include <cstring>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "fusegrad/error.h"
+#include "fusegrad/model_file.h"
+#include "graph/format.h"
+#include "io/files.h"
+#include "io/safetensors.h"
+
+namespace fg {
+namespace {
+
+using Json = nlohmann::json;
+
+/// Zero for a type that the format does not have.
+int64_t width_of(std::string_view dtype) {
+  if (dtype == "BOOL" || dtype.starts_with("F8_") || dtype.ends_with("8")) return 1;
+  return dtype.ends_with("16") ? 2 : dtype.ends_with("32") ? 4 : dtype.ends_with("64") ? 8 : 0;
+}
+
+float from_half(uint16_t bits) {
+  // Read as an f32, the exponent is 127 - 15 too small. The product also puts denormals right.
+  const float size = std::bit_cast<float>((bits & 0x7fffU) << 13U) * 0x1p112F;
+  return (size >= 0x1p16F ? INFINITY : size) * ((bits & 0x8000U) != 0 ? -1.0F : 1.0F);
+}
+
+template <class Stored>
+void convert(std::span<const std::byte> bytes, std::span<float> floats, const auto& to_float) {
+  for (size_t i = 0; i < floats.size(); ++i) {
+    Stored stored;
+    std::memcpy(&stored, &bytes[i * sizeof stored], sizeof stored);
+    floats[i] = to_float(stored);
+  }
+}
+
+Json parse_header(const std::string& text) {
+  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
+    if (depth > 3) throw InputError("it is nested too deeply");
+    return true;
+  });
+}
+
+/// `data` is the range of the file that the tensors lie in.
+ModelFile::Entry parse_entry(const Json& json, int64_t data_start, int64_t data_size) {
+  ModelFile::Entry entry{.dtype = json.at("dtype"), .shape = {}, .offset = 0, .bytes = 0};
+  for (const int64_t size : json.at("shape").get<std::vector<int64_t>>())
+    entry.shape.push_back(size);
+  const auto [first, end] = json.at("data_offsets").get<std::array<int64_t, 2>>();
+  if (width_of(entry.dtype) == 0)
+    throw InputError(std::format("its type {} is unknown", entry.dtype));
+  if (first < 0 || end < first || end - first != entry.shape.elements() * width_of(entry.dtype)) {
+    throw InputError(
+        std::format("its shape {} does not fit its bytes, {} to {}", entry.shape, first, end));
+  }
+  if (end > data_size)
+    throw InputError(std::format("it ends {} bytes past the end of the file", end - data_size));
+  entry.offset = data_start + first;
+  entry.bytes = end - first;
+  return entry;
+}
+
+template <class Number>
+Number parse_number(const ModelFile& file, std::string_view key) {
+  const std::string& text = file.text(key);
+  Number value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size())
+    file.refuse(std::format("'{}' is not a valid number", key));
+  return value;
+}
+
+}  // namespace
+
+ModelFile::ModelFile(const std::filesystem::path& path)
+    : path_(path), stream_(std::make_shared<std::ifstream>(open_to_read(path))) {
+  read_header();
+}
+
+void ModelFile::refuse(std::string_view problem) const {
+  throw InputError(std::format("{}: {}", path_.string(), problem));
+}
+
+void ModelFile::read_header() {
+  const int64_t file_size = stream_->seekg(0, std::ios::end).tellg();
+  uint64_t length = 0;
+  stream_->seekg(0).read(reinterpret_cast<char*>(&length), sizeof length);
+  if (!*stream_ || length > safetensors::longest_header || stream_->peek() != '{') {
+    refuse("it is not a model file; `fusegrad train` and fg::save write those, as safetensors");
+  }
+  const auto data_start = static_cast<int64_t>(sizeof length + length);
+  if (data_start > file_size) refuse("it is cut short, inside its header; copy or train it again");
+  std::string header(length, ' ');
+  stream_->read(header.data(), std::ssize(header));
+
+  std::string part = "its header";
+  bool is_as_written = false;
+  try {
+    const Json json = parse_header(header);
+    for (const auto& [name, value] : json.items()) {
+      part =
+          name == safetensors::metadata_key ? "its metadata" : std::format("the tensor '{}'", name);
+      if (name == safetensors::metadata_key) {
+        value.get_to(metadata_);
+      } else {
+        entries_[name] = parse_entry(value, data_start, file_size - data_start);
+      }
+    }
+    // Another tool orders the header in another way, and may have changed weights on purpose.
+    is_as_written = header.starts_with(json.dump());
+  } catch (const Json::exception&) {
+    refuse(std::format("{} is damaged; copy or train the file again", part));
+  } catch (const InputError& fault) {
+    refuse(std::format("{} is damaged: {}; copy or train the file again", part, fault.what()));
+  }
+
+  if (const auto listed = metadata_.extract(safetensors::checksums_key); listed && is_as_written) {
+    std::istringstream checksums(listed.mapped());
+    for (const auto& [name, place] : entries_) checksums >> checksums_[name];
+  }
+}
+
+const ModelFile::Entry& ModelFile::entry(std::string_view name) const {
+  const auto found = entries_.find(name);
+  if (found == entries_.end()) refuse(std::format("the tensor '{}' is missing", name));
+  return found->second;
+}
+
+void ModelFile::read_bytes(std::string_view name, std::span<std::byte> bytes) const {
+  stream_->seekg(entry(name).offset).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+  const auto expected = checksums_.find(name);
+  if (*stream_ && (expected == checksums_.end() || expected->second == checksum(bytes))) return;
+  refuse(
+      std::format("the tensor '{}' is damaged: its bytes are not those that were saved; copy or "
+                  "train the file again",
+                  name));
+}
+
+void ModelFile::verify(std::string_view name) const {
+  std::vector<std::byte> bytes(entry(name).bytes);
+  read_bytes(name, bytes);
+}
+
+Array ModelFile::read(std::string_view name) const {
+  const auto& [dtype, shape, offset, size] = entry(name);
+  Array array(shape, dtype == "I32" ? DType::i32 : DType::f32);
+  const bool converts = dtype != "F32" && dtype != "I32";
+  std::vector<std::byte> stored(converts ? size : 0);
+  const std::span<std::byte> bytes = converts ? std::span(stored) : array.bytes();
+  read_bytes(name, bytes);
+
+  if (dtype == "F16") {
+    convert<uint16_t>(bytes, array.floats(), from_half);
+  } else if (dtype == "BF16") {
+    convert<uint16_t>(bytes, array.floats(),
+                      [](uint32_t bits) { return std::bit_cast<float>(bits << 16U); });
+  } else if (dtype == "F64") {
+    convert<double>(bytes, array.floats(), [](double x) { return static_cast<float>(x); });
+  } else if (converts) {
+    refuse(std::format("the tensor '{}' is {}; only F32, F16, BF16, F64 and I32 can be read", name,
+                       dtype));
+  }
+  if (!safetensors::is_finite(array))
+    refuse(std::format("the tensor '{}' holds NaN or infinity", name));
+  return array;
+}
+
+void ModelFile::read_into(const NamedVariables& variables, std::string_view prefix) const {
+  std::vector<Array> values;
+  for (const auto& [short_name, variable] : variables) {
+    const std::string name = std::string(prefix) + short_name;
+    const Entry& found = entry(name);
+    if (found.shape != variable.shape() ||
+        (found.dtype == "I32") != (variable.dtype() == DType::i32)) {
+      refuse(std::format("the tensor '{}' is {} {}, but the model's is {} {}", name, found.dtype,
+                         found.shape, variable.dtype(), variable.shape()));
+    }
+    values.push_back(read(name));
+  }
+  for (size_t i = 0; i < values.size(); ++i) variables[i].second.set(std::move(values[i]));
+}
+
+const std::string& ModelFile::text(std::string_view key) const {
+  const auto found = metadata_.find(key);
+  if (found == metadata_.end()) refuse(std::format("its metadata has no '{}'", key));
+  return found->second;
+}
+
+int64_t ModelFile::integer(std::string_view key) const { return parse_number<int64_t>(*this, key); }
+
+double ModelFile::number(std::string_view key) const { return parse_number<double>(*this, key); }
+
+const std::string& ModelFile::kind() const {
+  if (!metadata_.contains("kind"))
+    refuse(
+        "it holds weights, but does not say of what model; `fusegrad train` writes files that do");
+  if (const int64_t version = integer(safetensors::version_key);
+      version != safetensors::format_version) {
+    refuse(std::format("it has format version {}, but this fusegrad reads version {}; upgrade it",
+                       version, safetensors::format_version));
+  }
+  return text("kind");
+}
+
+void load(const Module& model, const ModelFile& file) {
+  const NamedVariables variables = model.variables();
+  const std::map<std::string_view, Variable> by_name(variables.begin(), variables.end());
+  for (const auto& [name, entry] : file.entries()) {
+    if (name.starts_with(optimizer_prefix) || by_name.contains(name)) continue;
+    file.refuse(std::format("the tensor '{}' is not a parameter of the model", name));
+  }
+  file.read_into(variables);
+}
+
+}  // namespace fg

@@ -1,0 +1,35 @@
+// UTF-8, by code points.
+#pragma once
+
+#include <utf8proc.h>
+
+#include <array>
+#include <string>
+#include <string_view>
+
+namespace fg {
+
+/// Calls `visit` with each code point. Returns how many bytes were valid: all, unless it met a
+/// fault.
+size_t for_each_code_point(std::string_view text, const auto& visit) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  size_t at = 0;
+  while (at < text.size()) {
+    int32_t code = bytes[at];
+    const auto length =
+        code < 0x80
+            ? 1
+            : utf8proc_iterate(bytes + at, static_cast<utf8proc_ssize_t>(text.size() - at), &code);
+    if (length < 0) break;
+    visit(code);
+    at += length;
+  }
+  return at;
+}
+
+inline void append_code_point(std::string& text, int32_t code) {
+  std::array<uint8_t, 4> bytes{};
+  text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(code, bytes.data()));
+}
+
+}  // namespace fg

@@ -1,0 +1,144 @@
+#include "loop.h"
+
+#include <cmath>
+#include <format>
+
+#include "fusegrad/error.h"
+
+namespace fg {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int64_t report_every = 10;
+constexpr int64_t checks_in_a_run = 10;
+/// A check sees this share of the examples since the last, and so takes about 3% of the time.
+constexpr int64_t examples_for_each_checked = 10;
+
+}  // namespace
+
+Loop::Loop(const RunOptions& options, const Hyperparameters& run, TrainingTask& task, Device device)
+    : options_(options),
+      task_(task),
+      device_(std::move(device)),
+      state_{run},
+      step_(task, run, device_) {}
+
+Job<Report> Loop::run(const std::optional<ModelFile>& earlier) {
+  double seconds_per_step = 0;
+  if (options_.deadline) seconds_per_step = co_await time_a_step();
+  if (earlier) restore(*earlier, task_.model(), step_.state(), state_);
+  if (options_.deadline) plan_for_deadline(seconds_per_step);
+  if (state_.check_every == 0) {
+    state_.check_every =
+        std::max((state_.run.steps + checks_in_a_run - 1) / checks_in_a_run, report_every);
+    state_.check_examples = std::max(
+        state_.check_every * state_.run.batch / examples_for_each_checked, state_.run.batch);
+  }
+
+  if (state_.step < last_step()) {
+    if (earlier) note(std::format("resuming at step {} of {}", state_.step, state_.run.steps));
+    co_await take_steps();
+    co_await save();
+  } else {
+    note(std::format("the model is at step {} already; give more --steps to go on", state_.step));
+  }
+
+  const Result train_loss = co_await step_.mean_loss();
+  Report report{state_.step,
+                state_.run.steps,
+                train_loss.item(),
+                state_.has_worsened() ? state_.best_step : state_.step,
+                {}};
+  if (state_.has_worsened()) {
+    for (size_t i = 0; auto& [name, weight] : state_.best_weights)
+      task_.model().parameters()[i++].second.set(std::move(weight));
+  }
+  if (!was_interrupted_)
+    report.validation = co_await task_.validate(device_, task_.validation_examples());
+  co_return report;
+}
+
+int64_t Loop::last_step() const {
+  return std::min(state_.run.steps, options_.stop_after.value_or(most_steps));
+}
+
+Loop::Work Loop::take_steps() {
+  Clock::time_point reported{};
+  Clock::time_point saved = Clock::now();
+  while (state_.step < last_step() && !was_interrupted_) {
+    Result result = step_.take(state_.run, state_.step);
+    const int64_t step = ++state_.step;
+    const Clock::time_point now = Clock::now();
+    was_interrupted_ = options_.interrupted && options_.interrupted();
+    const bool ends = step == last_step() || was_interrupted_;
+    const bool checks = step % state_.check_every == 0 || step == state_.run.steps;
+    const bool saves =
+        !ends && (options_.save_every ? step % *options_.save_every == 0 : now - saved > 1min);
+    if (!ends && !checks && !saves && step % report_every != 0 && now - reported < 500ms) continue;
+
+    pending_.push_back({step, std::move(result)});
+    if (checks) {
+      co_await check();
+    } else {
+      co_await report(ends || saves);
+    }
+    if (saves) {
+      co_await save();
+      saved = Clock::now();
+    }
+    reported = now;
+  }
+  co_return {};
+}
+
+Loop::Work Loop::report(bool drain, std::optional<Evaluation> validation) {
+  for (; !pending_.empty() && (drain || pending_.size() > 1 || pending_.front().result.ready());
+       pending_.pop_front()) {
+    const Result result = co_await pending_.front().result;
+    Progress progress =
+        WatchedStep::read(result, {pending_.front().step, state_.run.steps, 0, 0, 0, 0});
+    if (first_report_) {
+      progress.seconds_per_step = seconds_between(first_report_->time, Clock::now()) /
+                                  static_cast<double>(progress.step - first_report_->step);
+      if (options_.deadline) keep_to_deadline(progress.seconds_per_step);
+    } else {
+      first_report_ = {progress.step, Clock::now()};
+    }
+    if (pending_.size() == 1) progress.validation = validation;
+    if (options_.on_progress) options_.on_progress(progress);
+  }
+  co_return {};
+}
+
+Loop::Work Loop::check() {
+  const Evaluation validation = co_await task_.validate(device_, state_.check_examples);
+  co_await report(true, validation);
+  if (!std::isfinite(validation.loss)) report_explosion(state_.step);
+  state_.last_check = state_.step;
+  if (validation.loss < state_.best_loss) {
+    state_.best_loss = validation.loss;
+    state_.best_step = state_.step;
+    state_.best_weights = co_await snapshot(task_.model().variables());
+  }
+  co_return {};
+}
+
+Loop::Work Loop::save() {
+  if (options_.out.empty()) co_return {};
+  NamedArrays weights = co_await snapshot(task_.model().variables());
+  NamedArrays optimizer = co_await snapshot(step_.state());
+  try {
+    write_checkpoint(options_.out, task_.description(), state_, std::move(weights),
+                     std::move(optimizer));
+  } catch (const Diverged&) {
+    report_explosion(state_.step);
+  }
+  co_return {};
+}
+
+void Loop::note(const std::string& message) const {
+  if (options_.on_note) options_.on_note(message);
+}
+
+}  // namespace fg

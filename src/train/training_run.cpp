@@ -1,0 +1,68 @@
+#include <format>
+
+#include "checkpoint.h"
+#include "fusegrad/error.h"
+#include "loop.h"
+
+namespace fg {
+namespace {
+
+void require_count(std::string_view name, std::optional<int64_t> number, int64_t most) {
+  if (number && (*number < 1 || *number > most))
+    throw InputError(std::format("{} must be from 1 to {}, not {}", name, most, *number));
+}
+
+Job<Report> run_to_end(std::unique_ptr<Loop> loop, const std::optional<ModelFile>* earlier) {
+  co_return co_await loop->run(*earlier);
+}
+
+}  // namespace
+
+TrainingRun::TrainingRun(RunOptions options) : options_(std::move(options)) {
+  require_count("the step to stop after", options_.stop_after, most_steps);
+  require_count("the steps between saves", options_.save_every, most_steps);
+  if (options_.out.empty()) return;
+  require_writable(options_.out);
+  const bool is_there = std::filesystem::exists(options_.out);
+  if (is_there && options_.resume) {
+    earlier_.emplace(options_.out);
+  } else if (is_there && !options_.force) {
+    throw InputError(std::format(
+        "{} exists; go on from it with --resume, replace it with --force, or choose another --out",
+        options_.out.string()));
+  } else if (options_.resume && options_.on_note) {
+    options_.on_note(std::format("there is no {} to resume yet, so this starts at step 0",
+                                 options_.out.string()));
+  }
+}
+
+Hyperparameters TrainingRun::hyperparameters(const TrainingTask& task) const {
+  require_count("the batch size", options_.batch, 1 << 20);
+  const Hyperparameters given =
+      earlier_ ? stored_hyperparameters(*earlier_) : task.defaults(options_.batch);
+  const Hyperparameters run{options_.steps.value_or(given.steps),
+                            options_.batch.value_or(given.batch), options_.lr.value_or(given.lr),
+                            options_.seed.value_or(given.seed)};
+  require_count("the number of steps", run.steps, most_steps);
+  require_count("the batch size", run.batch, 1 << 20);
+  return run;
+}
+
+double TrainingRun::expected_flops(const TrainingTask& task) const {
+  constexpr double cpu_flops_per_second = 1e11;
+  if (options_.deadline)
+    return cpu_flops_per_second * seconds_between(Clock::now(), *options_.deadline);
+  const Hyperparameters run = hyperparameters(task);
+  return task.example_flops() *
+         static_cast<double>(run.batch *
+                             std::min(run.steps, options_.stop_after.value_or(run.steps)));
+}
+
+Job<Report> TrainingRun::fit(TrainingTask& task, Device device) const {
+  const Hyperparameters run = hyperparameters(task);
+  if (earlier_) require_same_task(*earlier_, task);
+  task.model().reset(run.seed);
+  return run_to_end(std::make_unique<Loop>(options_, run, task, std::move(device)), &earlier_);
+}
+
+}  // namespace fg
