@@ -59,7 +59,8 @@ KernelDraft::KernelDraft(const Graph& graph, const Homes& homes, Kernel kernel, 
 }
 
 Layout KernelDraft::per_row() {
-  return {0, {row_major({program().rows}).axes[0], {{program().cols, 0}}}};
+  const Axis still = program().cols > 1 ? Axis{{program().cols, 0}} : Axis();
+  return {0, {row_major({program().rows}).axes[0], still}};
 }
 
 bool KernelDraft::adopt_reduction(const Layout& grid) {

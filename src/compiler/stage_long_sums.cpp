@@ -25,6 +25,7 @@ Tensor staged_reduce(ScalarOp op, const Tensor& x, const Axes& axes, const Targe
   Shape result = shape;
   for (const int64_t axis : axes) result[axis] = 1;
   const int64_t terms = shape.elements() / result.elements();
+  if (terms == 1) return x;
   const bool strided = shape.range(static_cast<int>(axes[-1]) + 1, shape.rank()).elements() > 1;
   const Target::Staging& staging = strided ? target.strided_sums : target.contiguous_sums;
   const int64_t enough_results = strided ? 1 << 16 : 256;

@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+
+# The list of op cases and the oracle also serve the per-op benchmark.
+add_library(op_cases STATIC harness/op_cases.cpp harness/op_case.cpp harness/oracle.cpp)
+target_include_directories(op_cases PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(op_cases PUBLIC -O1)
+target_link_libraries(op_cases PUBLIC fusegrad nlohmann_json::nlohmann_json)
+
+file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(fusegrad_tests ${sources} harness/checks.cpp harness/random_graph.cpp harness/scratch.cpp)
+set_target_properties(fusegrad_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
+target_link_libraries(fusegrad_tests PRIVATE op_cases GTest::gtest_main hwy::hwy)
+add_dependencies(fusegrad_tests fusegrad_cli)
+
+add_executable(op_bench ${PROJECT_SOURCE_DIR}/bench/op_bench.cpp)
+target_link_libraries(op_bench PRIVATE op_cases)
+
+# Every shader that a test generates is left in this folder, for Dawn to validate afterwards.
+set(shaders ${CMAKE_CURRENT_BINARY_DIR}/shaders)
+add_test(NAME clear_shaders COMMAND ${CMAKE_COMMAND} -E rm -rf ${shaders})
+set(last_shard 5)
+foreach(shard RANGE ${last_shard})
+  math(EXPR shards "${last_shard} + 1")
+  add_test(NAME shard_${shard} COMMAND fusegrad_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(shard_${shard} PROPERTIES DEPENDS clear_shaders ENVIRONMENT
+    "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${shard};FUSEGRAD_SHADER_FOLDER=${shaders}")
+  list(APPEND all_shards shard_${shard})
+endforeach()
+add_test(NAME dawn COMMAND node ${CMAKE_CURRENT_SOURCE_DIR}/dawn/validate.mjs ${shaders})
+set_tests_properties(dawn PROPERTIES DEPENDS "${all_shards}")

@@ -1,0 +1,67 @@
+#include "harness/checks.h"
+
+namespace fg::test {
+namespace {
+
+ON_DEVICES(Functions, "cpu", "portable");
+
+TEST_P(Functions, StatePersistsAndOldResultsStayValid) {
+  const Variable total(Shape{2});
+  const auto body = [&](const Tensor& x) {
+    total.assign(total + x);
+    return std::pair(Tensor(total), argmax(total, 0));
+  };
+  const Function add = compile(body, {.device = device()});
+  std::vector<Result> results(20);
+  for (Result& result : results) result = add(Array({2}, {1.0F, 2.0F}));
+  for (double calls = 1; const Result& result : results) {
+    EXPECT_TRUE(is_close(result.array(0), {calls, 2 * calls}, 0));
+    EXPECT_EQ(result.item(1), 1);
+    ++calls;
+  }
+  total.set(Array({2}, {9.0F, 0.0F}));
+  EXPECT_TRUE(is_close(add(Array({2})).array(), {9, 0}, 0));
+}
+
+TEST_P(Functions, EachShapeCompilesOnceWithinABound) {
+  const Function total = compile([](const Tensor& x) { return sum(x + 1); }, {.device = device(), .cached_shapes = 2});
+  for (const auto& [size, compilations] : {std::pair(3, 1), {5, 2}, {3, 2}, {7, 3}, {3, 3}, {5, 4}}) {
+    EXPECT_EQ(total(Array({size})).item(), size);
+    EXPECT_EQ(total.compilations(), compilations);
+  }
+}
+
+TEST_P(Functions, CapturesAreReturnedByName) {
+  const auto body = [](const Tensor& x) { return capture("layer.b", capture("layer.a", x * 2) + 1) * 10; };
+  const Result result = compile(body, {.device = device(), .captures = {"layer.*"}})(Array({}, {3.0F}));
+  EXPECT_EQ(result.item(), 70);
+  EXPECT_EQ(result.item("layer.a"), 6);
+  EXPECT_EQ(result.item("layer.b"), 7);
+  EXPECT_TRUE(throws<TraceError>([&] { compile(body, {.device = device(), .captures = {"other"}})(Array()); }, {"'other'", "layer.a, layer.b"}));
+}
+
+TEST_P(Functions, GradientsCanBeTakenTwice) {
+  const auto body = [](const Tensor& x) { return grad(sum(grad(sum(x * x * x), {x})[0]), {x}); };
+  EXPECT_TRUE(is_close(run(device(), body, {Array({2}, {1.0F, -2.0F})})[0], {6, -12}));
+
+  const auto through_attention = [](const Tensor& x) { return grad(sum(grad(sum(attention(x, x, x)), {x})[0]), {x}); };
+  EXPECT_TRUE(throws<TraceError>([&] { run(device(), through_attention, {Array({1, 1, 2, 2})}); }, {"attention has no second derivative"}));
+}
+
+TEST_P(Functions, AProfileTimesEachKernel) {
+  const Function function = compile([](const Tensor& x) { return sum(matmul(x, x), 1); }, {.device = device()});
+  const std::vector<KernelTime> times = function.profile({Array({8, 8})});
+  ASSERT_EQ(std::ssize(times), function.listing({Array({8, 8})}).kernels);
+  EXPECT_TRUE(contains(times[0].kernel, {"matmul 8x8x8"}));
+}
+
+TEST(Devices, MisuseIsExplained) {
+  EXPECT_TRUE(throws<InputError>([] { return Device("tpu"); }, {"'tpu'", "cpu"}));
+  EXPECT_TRUE(throws<InputError>([] { run(test_device("cpu"), [](const Tensor& x) { return x; }); }, {"takes 1 input, but got 0"}));
+  const Variable shared(Shape{1});
+  run(test_device("cpu"), [&] { return shared + 1; });
+  EXPECT_TRUE(throws<InputError>([&] { run(Device("cpu"), [&] { return shared + 1; }); }, {"two devices"}));
+}
+
+}  // namespace
+}  // namespace fg::test
