@@ -33,7 +33,7 @@ nlohmann::json save_arguments(const OpCase& op, const std::string& path) {
     types.push_back(to_string(argument.dtype()));
   }
   write_model_file(path, tensors);
-  return {{"expression", op.torch}, {"types", types}};
+  return {{"expression", op.torch}, {"types", types}, {"is_random", op.is_random}};
 }
 
 /// The operands and the result stay on the device, as PyTorch's do. Gives the median of ten rounds.
@@ -43,7 +43,8 @@ double time_op(const OpCase& op, double seconds) {
   const std::vector<Variable> operands(inputs.begin(), inputs.end());
   const Oracle traced(op.op, inputs);
   const Variable result(traced.output_shape(), traced.output_dtype());
-  const Function function = compile([&] { result.assign(op.op({operands.begin(), operands.end()})); }, {.device = cpu});
+  const Function function =
+      compile([&] { result.assign(op.op({operands.begin(), operands.end()})); }, {.device = cpu});
   function();
 
   std::array<double, 10> rounds{};
@@ -73,13 +74,15 @@ nlohmann::json answer(const std::string& request) {
   const OpCase op = read_case();
   std::string last;
   std::getline(std::cin >> std::ws, last);
-  return request == "save" ? save_arguments(op, last) : nlohmann::json(time_op(op, std::stod(last)));
+  return request == "save" ? save_arguments(op, last)
+                           : nlohmann::json(time_op(op, std::stod(last)));
 }
 
 }  // namespace
 
 int main() try {
-  for (std::string request; std::cin >> request;) std::cout << answer(request) << '\n' << std::flush;
+  for (std::string request; std::cin >> request;)
+    std::cout << answer(request) << '\n' << std::flush;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

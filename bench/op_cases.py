@@ -21,6 +21,19 @@ class Case:
     op: Callable[..., Tensor]
     inputs: list[Tensor]
     weights: Tensor  # of the result's shape, for gradients
+    is_random: bool
+
+
+def rotary(x: Tensor, halves: bool, offset: Tensor | int) -> Tensor:
+    """By complex multiplication, with frequencies rounded to f32."""
+    time, size = x.shape[-2:]
+    frequencies = (10000 ** (-torch.arange(0, size, 2).double() / size)).float().to(x.dtype)
+    turns = torch.exp(1j * ((torch.arange(time)[:, None] + offset) * frequencies))
+    if not halves:
+        pairs = torch.view_as_complex(x.unflatten(-1, (-1, 2)))
+        return torch.view_as_real(pairs * turns).flatten(-2)
+    turned = torch.complex(*x.chunk(2, -1)) * turns
+    return torch.cat((turned.real, turned.imag), -1)
 
 
 class OpCases:
@@ -36,13 +49,11 @@ class OpCases:
         print(*words, file=self.process.stdin, flush=True)
         return json.loads(self.process.stdout.readline())
 
-    def load(self, name: str, sizes: Sizes, real: torch.dtype) -> Case | None:
-        """With floats of the type `real`. None if PyTorch has no counterpart."""
+    def load(self, name: str, sizes: Sizes, real: torch.dtype) -> Case:
+        """With floats of the type `real`."""
         with tempfile.NamedTemporaryFile() as file:
             about = self.ask("save", name, *sizes, file.name)
             stored = safetensors.torch.load_file(file.name)
-        if not about["expression"]:
-            return None
         types = {"f32": real, "i32": torch.int64, "boolean": torch.bool}
         *inputs, weights = (
             stored[str(i)].to(types[kind], copy=True) for i, kind in enumerate(about["types"])
@@ -52,6 +63,7 @@ class OpCases:
             "F": torch.nn.functional,
             "sdpa": torch.nn.functional.scaled_dot_product_attention,
             "real": real,
+            "rotary": rotary,
         }
         op = eval(f"lambda a, b=None, c=None: {about['expression']}", names)
-        return Case(op, inputs, weights)
+        return Case(op, inputs, weights, about["is_random"])

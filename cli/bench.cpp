@@ -131,8 +131,9 @@ void add_bench(CLI::App& app) {
   const auto self = std::make_shared<BenchCommand>();
   CLI::App& command = *app.add_subcommand("bench", "Time a training step on random data");
   command
-      .add_option("WORKLOAD", self->name,
-                  "mlp, gpt-tiny, gpt-small, gpt2 or gpt:LAYERS,HEADS,WIDTH,CONTEXT,BATCH,VOCAB")
+      .add_option(
+          "WORKLOAD", self->name,
+          "mlp, cnn, gpt-tiny, gpt-small, gpt2 or gpt:LAYERS,HEADS,WIDTH,CONTEXT,BATCH,VOCAB")
       ->required();
   command.add_option("--seconds", self->seconds, "How long to measure; at least 30 steps")
       ->check(between(0, 1e6))

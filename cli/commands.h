@@ -6,8 +6,11 @@
 namespace cli {
 
 void add_devices(CLI::App& app);
-void add_train(CLI::App& app);
+void add_train_gpt(CLI::App& train);
+void add_train_mlp(CLI::App& train);
+void add_train_cnn(CLI::App& train);
 void add_generate(CLI::App& app);
+void add_predict(CLI::App& app);
 void add_eval(CLI::App& app);
 void add_inspect(CLI::App& app);
 void add_bench(CLI::App& app);

@@ -14,13 +14,19 @@ int fail(std::string_view message, int status) {
   return status;
 }
 
+void add_train(CLI::App& app) {
+  CLI::App& train = *app.add_subcommand("train", "Train a model");
+  train.require_subcommand(1);
+  for (const auto add : {cli::add_train_gpt, cli::add_train_mlp, cli::add_train_cnn}) add(train);
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Trains and runs small neural networks, on a GPU or the CPU.", "fusegrad");
   app.set_version_flag("--version", FUSEGRAD_VERSION);
   app.require_subcommand(0, 1);
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  for (const auto add : {cli::add_devices, cli::add_train, cli::add_generate, cli::add_eval,
-                         cli::add_inspect, cli::add_bench})
+  for (const auto add : {cli::add_devices, add_train, cli::add_generate, cli::add_predict,
+                         cli::add_eval, cli::add_inspect, cli::add_bench})
     add(app);
   try {
     app.parse(argc, argv);

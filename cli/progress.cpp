@@ -13,6 +13,8 @@ std::string status_line(const fg::Progress& progress) {
   std::string line =
       std::format("step {}/{}  loss {:.4f}", progress.step, progress.steps, progress.loss);
   if (progress.validation) line += std::format("  validation {:.4f}", progress.validation->loss);
+  if (progress.validation && progress.validation->accuracy)
+    line += std::format(" ({:.1f}% right)", 100 * *progress.validation->accuracy);
   if (progress.seconds_per_step == 0) return line;
   return line + std::format("  {:.2f} ms/step  {} left", progress.seconds_per_step * 1e3,
                             duration_text(progress.seconds_per_step *

@@ -15,6 +15,11 @@ void require_distinct(const std::filesystem::path& output, const std::filesystem
                                    output.string(), other.string()));
 }
 
+void add_validation(Json& json, const fg::Evaluation& validation) {
+  json["val_loss"] = validation.loss;
+  if (validation.accuracy) json["val_accuracy"] = *validation.accuracy;
+}
+
 }  // namespace
 
 void TrainOptions::add_to(CLI::App& command) {
@@ -68,10 +73,10 @@ fg::RunOptions TrainSession::run_options(const std::vector<std::filesystem::path
   return run;
 }
 
-void TrainSession::fit(fg::TrainingTask& task, std::string_view what) {
+Json TrainSession::fit(fg::TrainingTask& task, std::string_view what) {
   const fg::Device device = options_.compute.open_device(run_.expected_flops(task));
   fg::Job<fg::Report> job = run_.fit(task, device);
-  note(std::format("training {}, with {} parameters, on {}", what,
+  note(std::format("training {}; {} parameters, on {}", what,
                    with_commas(task.model().parameter_count()), describe(device)));
   defer_interrupt();
   const fg::Report report = job.get();
@@ -84,7 +89,20 @@ void TrainSession::fit(fg::TrainingTask& task, std::string_view what) {
   if (report.kept_step != report.step)
     note(std::format("kept the weights of step {}, since validation became worse after it",
                      report.kept_step));
-  print_result(report, device);
+
+  Json result{{"steps", report.step},
+              {"train_loss", report.train_loss},
+              {"kept_step", report.kept_step},
+              {"seconds", seconds_since_start()},
+              {"device", device.info().name}};
+  add_validation(result, *report.validation);
+  if (!options_.compute.json) {
+    std::cout << std::format("{}: {} steps in {}, training loss {:.4f}, validation loss {:.4f}\n",
+                             options_.run.out.string(), report.step,
+                             duration_text(seconds_since_start()), report.train_loss,
+                             report.validation->loss);
+  }
+  return result;
 }
 
 void TrainSession::write_log(const fg::Progress& progress) {
@@ -96,29 +114,10 @@ void TrainSession::write_log(const fg::Progress& progress) {
             {"grad_norm", progress.grad_norm},
             {"ms_per_step", progress.seconds_per_step * 1e3},
             {"seconds", seconds_since_start()}};
-  if (progress.validation)
-    line.update(
-        {{"val_loss", progress.validation->loss}, {"val_accuracy", progress.validation->accuracy}});
+  if (progress.validation) add_validation(line, *progress.validation);
   if (log_ << line << '\n' << std::flush) return;
   display_.clear();  // the run is worth more than its log, and goes on
   note(std::format("cannot write the log {} any more", options_.log.string()));
-}
-
-void TrainSession::print_result(const fg::Report& report, const fg::Device& device) const {
-  const fg::Evaluation& validation = report.validation.value();
-  if (options_.compute.json) {
-    return print_json({{"steps", report.step},
-                       {"train_loss", report.train_loss},
-                       {"val_loss", validation.loss},
-                       {"val_accuracy", validation.accuracy},
-                       {"kept_step", report.kept_step},
-                       {"seconds", seconds_since_start()},
-                       {"device", device.info().name}});
-  }
-  std::cout << std::format("{}: {} steps in {}, training loss {:.4f}, validation loss {:.4f}\n",
-                           options_.run.out.string(), report.step,
-                           duration_text(seconds_since_start()), report.train_loss,
-                           validation.loss);
 }
 
 }  // namespace cli

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "options.h"
+#include "output.h"
 #include "progress.h"
 
 namespace cli {
@@ -24,13 +25,13 @@ class TrainSession {
   TrainSession(const TrainOptions& options, const std::vector<std::filesystem::path>& inputs);
 
   const std::optional<fg::ModelFile>& earlier() const { return run_.earlier(); }
-  /// Trains, and prints the result. `what` names the model and its data. Throws Interrupted.
-  void fit(fg::TrainingTask& task, std::string_view what);
+  /// Trains, and prints a summary unless JSON is wanted, which it returns. `what` names the model
+  /// and its data. Throws Interrupted.
+  Json fit(fg::TrainingTask& task, std::string_view what);
 
  private:
   fg::RunOptions run_options(const std::vector<std::filesystem::path>& inputs);
   void write_log(const fg::Progress& progress);
-  void print_result(const fg::Report& report, const fg::Device& device) const;
 
   const TrainOptions& options_;
   ProgressDisplay display_;

@@ -37,24 +37,27 @@ Workload preset_workload(std::string_view name, int64_t vocab) {
   return gpt_workload(preset.config, preset.run.batch, vocab);
 }
 
-Workload mlp_workload() {
-  struct Mlp : fg::Module {
-    fg::nn::Linear hidden{this, "hidden", 784, 256}, out{this, "out", 256, 10};
-    fg::Tensor operator()(const fg::Tensor& x) const { return out(fg::relu(hidden(x))); }
-  };
+/// On a batch of 128 images of 28 x 28, in ten classes.
+Workload image_workload(const fg::NetworkConfig& config) {
   constexpr int64_t batch = 128;
-  const auto model = std::make_shared<Mlp>();
+  const auto model = std::make_shared<fg::Network>(nullptr, "", config);
   const auto make_batch = [](fg::Random& random) {
     return std::vector{fg::init::uniform(0, 1)({batch, 784}, random),
                        random_classes({batch}, 10, random)};
   };
-  return {model, classification_loss(*model), make_batch, batch * (4 * 784 * 256 + 6 * 256 * 10)};
+  return {model, classification_loss(*model), make_batch, batch * model->training_flops};
+}
+
+fg::NetworkConfig cnn_for_small_images() {
+  const fg::Schema schema{.shape = {28, 28}, .classes = std::vector<std::string>(10)};
+  return fg::default_cnn({schema, {}, {}});
 }
 
 }  // namespace
 
 Workload make_workload(const std::string& name) {
-  if (name == "mlp") return mlp_workload();
+  if (name == "mlp") return image_workload({.input = {784}, .hidden = {256}, .outputs = 10});
+  if (name == "cnn") return image_workload(cnn_for_small_images());
   if (name == "gpt-tiny") return preset_workload("tiny", 65);
   if (name == "gpt-small") return preset_workload("small", 65);
   if (name == "gpt2") return preset_workload("gpt2", 50304);
@@ -68,7 +71,7 @@ Workload make_workload(const std::string& name) {
         {.layers = sizes[0], .heads = sizes[1], .width = sizes[2], .context = sizes[3]}, sizes[4],
         sizes[5]);
   throw fg::InputError(
-      std::format("there is no workload '{}'; choose mlp, gpt-tiny, gpt-small, gpt2 or "
+      std::format("there is no workload '{}'; choose mlp, cnn, gpt-tiny, gpt-small, gpt2 or "
                   "gpt:LAYERS,HEADS,WIDTH,CONTEXT,BATCH,VOCAB",
                   name));
 }

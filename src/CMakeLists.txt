@@ -40,6 +40,9 @@ add_layer(text USES graph io LIBRARIES utf8proc::utf8proc)
 add_layer(models PUBLIC_API_ONLY USES ${core})
 add_layer(train PUBLIC_API_ONLY USES ${core} models)
 
+# In a batch of files, GCC takes a lambda in a coroutine for a type that a header exposes.
+target_compile_options(fg_models PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
 # Highway includes simd.cpp once for each instruction set. On x86: AVX-512, AVX2 and the baseline.
 set_source_files_properties(backends/cpu/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(fg_cpu PRIVATE

@@ -1,5 +1,8 @@
-// Measuring a model on data, batch by batch.
+// Measuring a model on data.
 #pragma once
+
+#include <map>
+#include <variant>
 
 #include "fusegrad/function.h"
 #include "fusegrad/job.h"
@@ -8,16 +11,38 @@ namespace fg {
 
 /// How well a model predicts some data.
 struct Evaluation {
-  double loss = 0;  // the mean, in nats
-  double accuracy = 0;
-  int64_t examples = 0;  // for a language model, the tokens that it predicted
+  /// The mean cross-entropy in nats or, for a fitted number, the mean squared error.
+  double loss = 0;
+  /// From 0 to 1. Nothing for a fitted number.
+  std::optional<double> accuracy{};
+  /// For a language model, the tokens that it predicted.
+  int64_t examples = 0;
 };
 
-/// While tracing: the sum of the losses, the number of hits and the number of targets that count.
-Tensors score_classes(const Tensor& logits, const Tensor& targets);
+/// Calls `function` on each batch, a few ahead so that the device never waits, and hands each
+/// result to `consume` in order.
+Job<std::monostate> for_each_batch(Function function, int64_t batches,
+                                   std::function<std::vector<Array>(int64_t batch)> make_batch,
+                                   std::function<void(const Result&)> consume);
 
-/// Runs `score`, which returns those three, on each batch, and gives the means.
-Job<Evaluation> sum_scores(Function score, int64_t batches,
-                           std::function<std::vector<Array>(int64_t batch)> make_batch);
+/// How often each class was taken for each other one.
+class Confusions {
+ public:
+  struct Entry {
+    int32_t actual, predicted;
+    int64_t count;
+  };
+
+  void add(int32_t actual, int32_t predicted) { ++counts_[{actual, predicted}]; }
+
+  double accuracy() const;
+  /// The mean F1 over the classes that occur or are predicted.
+  double macro_f1() const;
+  /// The most frequent mistakes, at most `count`.
+  std::vector<Entry> worst(size_t count) const;
+
+ private:
+  std::map<std::pair<int32_t, int32_t>, int64_t> counts_;
+};
 
 }  // namespace fg

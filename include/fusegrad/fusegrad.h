@@ -6,5 +6,6 @@
 #include "fusegrad/layers.h"
 #include "fusegrad/losses.h"
 #include "fusegrad/model_file.h"
+#include "fusegrad/predictor_task.h"
 #include "fusegrad/trainer.h"
 #include "fusegrad/training.h"

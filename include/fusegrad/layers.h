@@ -45,6 +45,44 @@ struct LayerNorm : Module {
   double epsilon;
 };
 
+struct RMSNorm : Module {
+  RMSNorm(Module* parent, std::string name, int64_t width, double epsilon = 1e-5);
+  Tensor operator()(const Operand& x) const;
+
+  Parameter weight;
+  double epsilon;
+};
+
+template <class Size>
+struct ConvOptions {
+  Size stride = 1;
+  Size padding = 0;
+  int64_t groups = 1;
+  bool bias = true;
+  /// As in LinearOptions.
+  Initializer init{};
+};
+
+struct Conv1d : Module {
+  Conv1d(Module* parent, std::string name, int64_t inputs, int64_t outputs, int64_t window,
+         const ConvOptions<int64_t>& options = {});
+  Tensor operator()(const Operand& x) const;
+
+  Parameter weight;  // [outputs, inputs / groups, window]
+  std::optional<Parameter> bias;
+  Conv1dOptions options;
+};
+
+struct Conv2d : Module {
+  Conv2d(Module* parent, std::string name, int64_t inputs, int64_t outputs, const Extent& window,
+         const ConvOptions<Extent>& options = {});
+  Tensor operator()(const Operand& x) const;
+
+  Parameter weight;  // [outputs, inputs / groups, height, width]
+  std::optional<Parameter> bias;
+  Conv2dOptions options;
+};
+
 /// Drops elements in a training step, and does nothing elsewhere.
 struct Dropout {
   Tensor operator()(const Operand& x) const;
@@ -62,7 +100,7 @@ struct SelfAttentionOptions {
   Initializer out_init{};
 };
 
-/// Multi-head attention of [batch, time, width] to itself.
+/// Multi-head attention of [batch, time, width] to itself. It offers the capture `<name>.weights`.
 struct SelfAttention : Module {
   SelfAttention(Module* parent, std::string name, int64_t width, int64_t heads,
                 SelfAttentionOptions options = {});

@@ -41,6 +41,7 @@ class ModelFile {
   const std::string& text(std::string_view key) const;
   int64_t integer(std::string_view key) const;
   double number(std::string_view key) const;
+  std::vector<std::string> list(std::string_view key) const;
   /// The kind of ready-made model that it holds, such as "gpt". Throws if it holds only weights.
   const std::string& kind() const;
 
@@ -65,6 +66,9 @@ void write_model_file(const std::filesystem::path& path, const NamedArrays& tens
                       Metadata metadata = {});
 /// Throws InputError unless a file could be written there.
 void require_writable(const std::filesystem::path& path);
+
+/// A value for metadata, which `ModelFile::list` reads.
+std::string to_metadata(const std::vector<std::string>& list);
 
 /// CRC-32.
 uint32_t checksum(std::span<const std::byte> bytes);

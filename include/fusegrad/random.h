@@ -37,6 +37,10 @@ class Random {
 
 /// Numbers in [0, 1).
 Tensor uniform(const Shape& shape, CallSite site = CallSite::current());
+/// Numbers from N(0, 1).
+Tensor normal(const Shape& shape, CallSite site = CallSite::current());
+/// For each row of [..., classes], an i32 drawn with the probabilities softmax(logits).
+Tensor categorical(const Operand& logits);
 /// Zeroes each element with probability `rate`, and scales the others by 1 / (1 - rate).
 Tensor dropout(const Operand& x, double rate);
 

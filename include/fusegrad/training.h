@@ -22,6 +22,9 @@ struct Recipe {
   TrainingOptions options;
 };
 
+/// Warms up for a tenth of the steps, but at most 100, and then falls along a cosine to `final`.
+Schedule warmup_then_cosine(const Variable& steps, double final);
+
 /// A model with its data.
 class TrainingTask {
  public:

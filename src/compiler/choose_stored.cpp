@@ -59,7 +59,7 @@ class Chooser {
       const Node& node = graph_[id];
       for (const NodeId input : std::set(node.inputs.begin(), node.inputs.end())) {
         readers_[input] += is_view(node.op) ? readers_[id] : 1;
-        if (node.op == Op::Broadcast || (is_view(node.op) && broadcast_[id]))
+        if (is_view(node.op) && (node.elements() > graph_[input].elements() || broadcast_[id]))
           broadcast_[input] = true;
         const bool inlines = is_view(node.op) || node.op == Op::Map || node.op == Op::Reduce ||
                              node.op == Op::Concat ||

@@ -5,6 +5,7 @@
 #include "compiler/plan_memory.h"
 #include "compiler/prune.h"
 #include "compiler/simplify.h"
+#include "compiler/sink_permutes.h"
 #include "compiler/stage_long_sums.h"
 
 namespace fg {
@@ -12,7 +13,10 @@ namespace fg {
 Plan compile_graph(const Graph& graph, const Target& target, bool fused) {
   Graph prepared = simplify(graph, fused ? Simplification::Full : Simplification::Essential);
   check_tensor_sizes(prepared, target);
-  if (fused) prepared = stage_long_sums(prepared, target);
+  if (fused) {
+    prepared = simplify(sink_permutes(prepared), Simplification::Full);
+    prepared = stage_long_sums(prepared, target);
+  }
 
   const auto plan_with = [&](int64_t kernel_buffers) {
     Plan plan = fuse(prepared, {.enabled = fused, .kernel_buffers = kernel_buffers});

@@ -133,6 +133,11 @@ Layout view_layout(const Graph& graph, const Node& view) {
   const Layout source = row_major(graph[view.inputs[0]].shape);
   Layout result{0, std::vector<Axis>(view.shape.rank())};
   for (int axis = 0; axis < view.shape.rank(); ++axis) {
+    if (view.op == Op::Windows) {
+      const int64_t stride = innermost(source.axes[axis > view.axis ? axis - 1 : axis]).stride;
+      push(result.axes[axis], {view.shape[axis], axis == view.axis ? stride * view.step : stride});
+      continue;
+    }
     // A broadcast axis has size 1 in the source, and so stride 0.
     int64_t stride = innermost(source.axes[view.op == Op::Permute ? view.axes[axis] : axis]).stride;
     if (view.op == Op::Slice && axis == view.axis) {

@@ -136,9 +136,12 @@ class Simplifier {
     if (node.op == Op::Concat && in.size() == 1) return in[0];
     if (!is_view(node.op)) return {};
     const Tensor& x = in[0];
+    if (node.op == Op::Windows && node.elements() == x.shape().elements() &&
+        node.step == node.shape[node.axis + 1])
+      return reshaped(x, node.shape);
     if (node.op == Op::Permute && keeps_order(node)) return reshaped(x, node.shape);
     if (node.op != Op::Permute && node.shape == x.shape() && node.step == 1) return x;
-    if (node.op != node_of(x).op || node.op == Op::Slice) return {};
+    if (node.op != node_of(x).op || node.op == Op::Slice || node.op == Op::Windows) return {};
     Node merged = node;
     for (int axis = 0; axis < node.axes.rank(); ++axis)
       merged.axes[axis] = node_of(x).axes[node.axes[axis]];

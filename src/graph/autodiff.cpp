@@ -69,9 +69,12 @@ class Backward {
     for (const Tensor& input : inputs) needed_[trace_.id(input)] = true;
     for (NodeId id = 0; id <= result; ++id) {
       const Node& node = trace_.graph[id];
-      needed_[id] = needed_[id] || (node.dtype == DType::f32 &&
-                                    std::ranges::any_of(
-                                        node.inputs, [&](NodeId input) { return needed_[input]; }));
+      const auto custom = trace_.custom_gradients.find(id);
+      const std::vector<NodeId>& sources =
+          custom == trace_.custom_gradients.end() ? node.inputs : custom->second.inputs;
+      needed_[id] = needed_[id] ||
+                    (node.dtype == DType::f32 &&
+                     std::ranges::any_of(sources, [&](NodeId input) { return needed_[input]; }));
     }
     const CallSite caller = trace_.site;
     sums_[result].add(full(trace_.graph[result].shape, 1));
@@ -98,6 +101,9 @@ class Backward {
 
   /// Passes `g`, the gradient of `y`, on to the inputs of y's node.
   void propagate(const Node& node, const Tensor& y, const Tensor& g) {
+    if (const auto custom = trace_.custom_gradients.find(trace_.id(y));
+        custom != trace_.custom_gradients.end())
+      return through_rule(custom->second, g);
     const Tensor x = input(node, 0);
     const auto to_x = [&](const auto& make) { send(node.inputs[0], make); };
     switch (node.op) {
@@ -121,11 +127,9 @@ class Backward {
       case Op::Reshape:
         return to_x([&] { return reshape(g, x.shape()); });
       case Op::Permute:
-        return to_x([&] {
-          Axes inverse = node.axes;
-          for (int axis = 0; axis < x.rank(); ++axis) inverse[node.axes[axis]] = axis;
-          return permute(g, inverse);
-        });
+        return to_x([&] { return permute(g, inverse_of(node.axes)); });
+      case Op::Windows:
+        return through_windows(node, g);
       case Op::Slice:
         return through_slice(node, g);
       case Op::Broadcast:
@@ -169,6 +173,35 @@ class Backward {
                                     dilate(ascending, node.axis, std::abs(node.step) - 1));
   }
 
+  /// Pieces of `step` elements, one from each window, lie end to end in the input.
+  void through_windows(const Node& node, const Tensor& g) {
+    if (!needed_[node.inputs[0]]) return;
+    const Shape whole = trace_.graph[node.inputs[0]].shape;
+    const int axis = node.axis;
+    for (int64_t start = 0; start < node.shape[axis + 1]; start += node.step) {
+      const Tensor pieces = slice(g, axis + 1, start, start + node.step);
+      const int64_t gap = node.step - pieces.size(axis + 1);
+      const int64_t length = node.shape[axis] * node.step;
+      const Tensor joined = reshape(pad(pieces, axis + 1, 0, gap), whole.with(axis, length));
+      sums_[node.inputs[0]].add_range(axis, start, slice(joined, axis, 0, length - gap));
+    }
+  }
+
+  std::vector<Tensor> tensors(const std::vector<NodeId>& ids) const {
+    std::vector<Tensor> result(ids.size());
+    std::ranges::transform(ids, result.begin(), [&](NodeId id) { return trace_.tensor(id); });
+    return result;
+  }
+
+  void through_rule(const CustomGradient& custom, const Tensor& g) {
+    const std::vector<Tensor> inputs = tensors(custom.inputs);
+    for (size_t i = 0; const Tensor& gradient : custom.rule(inputs, g)) {
+      if (i == inputs.size() || gradient.shape() != inputs[i].shape())
+        fail("with_gradient", "gradient {}, of shape {}, fits no input", i, gradient.shape());
+      send(custom.inputs[i++], [&] { return gradient; });
+    }
+  }
+
   void through_concat(const Node& node, const Tensor& g) {
     int64_t start = 0;
     for (const NodeId part : node.inputs) {
@@ -184,9 +217,7 @@ class Backward {
       fail("grad",
            "attention has no second derivative; write it with matmul and softmax to get one");
     }
-    std::vector<Tensor> inputs;
-    inputs.reserve(node.inputs.size());
-    for (const NodeId id : node.inputs) inputs.push_back(trace_.tensor(id));
+    std::vector<Tensor> inputs = tensors(node.inputs);
     inputs.insert(inputs.end(), {results_of(attention)[1], sum(g * y, -1, true), g});
     const std::vector<Tensor> gradients = results_of(emit({.op = Op::AttentionGrad,
                                                            .dtype = DType::f32,
@@ -204,6 +235,15 @@ class Backward {
 };
 
 }  // namespace
+
+Tensor with_gradient(const Operand& y, const std::vector<Tensor>& inputs, GradientRule rule) {
+  Trace& trace = Trace::current();
+  CustomGradient custom{{}, std::move(rule)};
+  for (const Tensor& input : inputs) custom.inputs.push_back(trace.id(input));
+  Tensor result = stop_gradient(y);
+  trace.custom_gradients.emplace(trace.id(result), std::move(custom));
+  return result;
+}
 
 std::vector<Tensor> grad(const Operand& y, const std::vector<Tensor>& inputs) {
   require_dtype("grad", "the result", y, DType::f32);

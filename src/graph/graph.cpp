@@ -7,10 +7,10 @@ namespace fg {
 namespace {
 
 std::string op_name(const Graph& graph, const Node& node) {
-  constexpr std::array names = {"input",     "state",          "constant", "iota",    "map",
-                                "reduce",    "cumsum",         "reshape",  "permute", "slice",
-                                "broadcast", "concat",         "matmul",   "gather",  "scatter",
-                                "attention", "attention_grad", "result"};
+  constexpr std::array names = {"input",   "state",     "constant",       "iota",    "map",
+                                "reduce",  "cumsum",    "reshape",        "permute", "slice",
+                                "windows", "broadcast", "concat",         "matmul",  "gather",
+                                "scatter", "attention", "attention_grad", "result"};
   if (node.op == Op::Map) return std::string(info(node.scalar).name);
   if (node.op == Op::Reduce) return std::format("reduce_{}", info(node.scalar).name);
   if (node.op == Op::State) return std::format("'{}'", graph.states[node.index].name);
@@ -30,6 +30,7 @@ std::string attributes(const Node& node) {
     case Op::Scan:
     case Op::Concat:
       return std::format(" axis={}", node.axis);
+    case Op::Windows:
     case Op::Slice:
       return std::format(" axis={} start={} step={}", node.axis, node.index, node.step);
     case Op::Attention:

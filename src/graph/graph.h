@@ -21,6 +21,7 @@ enum class Op : uint8_t {
   Reshape,        //
   Permute,        // axis i is the input's axis axes[i]
   Slice,          // along `axis`, element i is the input's index + i * step
+  Windows,        // `axis` becomes two; element (i, j) is the input's i * step + j
   Broadcast,      // repeats axes of size 1; the rank stays
   Concat,         // along `axis`
   Matmul,         // [..., m, k] and [..., k, n] with equal leading sizes

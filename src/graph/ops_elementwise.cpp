@@ -60,6 +60,8 @@ Tensor positions_along(const Tensor& x, int axis) {
   return iota(shape);
 }
 
+Tensor is_nan(const Tensor& x) { return apply(ScalarOp::NotEqual, {x, x}); }
+
 Tensor arange(int64_t count, CallSite site) {
   note_call_site(site);
   return iota({count});
@@ -130,6 +132,15 @@ Tensor relu(const Operand& x) { return apply(ScalarOp::Relu, {x}); }
 Tensor tanh(const Operand& x) { return apply(ScalarOp::Tanh, {x}); }
 Tensor sigmoid(const Operand& x) { return apply(ScalarOp::Sigmoid, {x}); }
 Tensor softplus(const Operand& x) { return apply(ScalarOp::Softplus, {x}); }
+Tensor leaky_relu(const Operand& x, double slope) { return where(x > 0, x, x * slope); }
+Tensor silu(const Operand& x) { return x * sigmoid(x); }
+
+// (1 + tanh(u)) / 2 is sigmoid(2u).
+Tensor gelu_tanh(const Operand& x) {
+  constexpr double slope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return x * sigmoid(x * (x * x * (slope * 0.044715) + slope));
+}
+
 Tensor gelu(const Operand& x) { return x * (erf(x * (1 / std::numbers::sqrt2)) * 0.5 + 0.5); }
 
 }  // namespace fg

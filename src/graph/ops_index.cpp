@@ -1,7 +1,49 @@
 // Ops whose addresses are data.
+#include <cmath>
+
 #include "graph/primitives.h"
 
 namespace fg {
+namespace {
+
+/// [..., n] and the ids [..., picks] give [..., picks].
+Tensor pick_in_rows(const Tensor& x, const Tensor& ids) {
+  const int64_t rows = x.shape().with(-1, 1).elements();
+  return reshape(gather(reshape(x, {rows, x.size(-1), 1}), reshape(ids, {rows, ids.size(-1)})),
+                 ids.shape());
+}
+
+/// Whether, in top_k's order, the first key and position come after the second.
+Tensor comes_after(const Tensor& key, const Tensor& position, const Tensor& other_key,
+                   const Tensor& other_position) {
+  return where(position > other_position, key <= other_key, key < other_key);
+}
+
+/// k passes over each row.
+Tensor largest_one_by_one(const Tensor& keys, int64_t k) {
+  const Tensor positions = arange(keys.size(-1));
+  const Tensor least = full({}, identity_of(ScalarOp::Max, keys.dtype()),
+                            keys.dtype() == DType::f32 ? DType::f32 : DType::i32);
+  Tensor is_left = Operand(true);
+  std::vector<Tensor> found;
+  while (std::ssize(found) < k) {
+    const Tensor largest = max(where(is_left, keys, least), -1, true);
+    found.push_back(min(where(is_left & (keys == largest), positions, keys.size(-1)), -1, true));
+    is_left = comes_after(keys, positions, largest, found.back());
+  }
+  return concat(found, -1);
+}
+
+/// Compares all pairs, in two kernels however large k is.
+Tensor largest_by_rank(const Tensor& keys, int64_t k) {
+  const Tensor positions = arange(keys.size(-1));
+  const Tensor ranks = sum(
+      comes_after(unsqueeze(keys, -1), unsqueeze(positions, -1), unsqueeze(keys, -2), positions),
+      -1);
+  return sum(where(unsqueeze(ranks, -2) == unsqueeze(arange(k), -1), positions, 0), -1);
+}
+
+}  // namespace
 
 Tensor gather(const Tensor& table, const Tensor& ids) {
   return emit(
@@ -22,6 +64,39 @@ Tensor embedding(const Operand& table, const Operand& ids) {
   const Tensor rows = gather(reshape(table, {1, table.size(0), row.elements()}),
                              reshape(ids, {1, ids.shape().elements()}));
   return reshape(rows, ids.shape().join(row));
+}
+
+Tensor take_along_axis(const Operand& x, const Operand& ids, int axis) {
+  axis = checked_axis("take_along_axis", x, axis);
+  require_dtype("take_along_axis", "the ids", ids, DType::i32);
+  const std::optional<Shape> others =
+      ids.rank() == x.rank() ? broadcast_shapes(x.shape().with(axis, 1), ids.shape().with(axis, 1))
+                             : std::nullopt;
+  if (!others)
+    fail("take_along_axis", "{} and the ids {} must broadcast on all axes but {}", x.shape(),
+         ids.shape(), axis);
+  require_in_range("take_along_axis", "id", ids, x.size(axis));
+  const auto in_rows = [&](const Tensor& t) {
+    return swap_axes(broadcast_to(t, others->with(axis, t.size(axis))), axis, -1);
+  };
+  return swap_axes(pick_in_rows(in_rows(x), in_rows(ids)), axis, -1);
+}
+
+Tensor one_hot(const Operand& ids, int64_t classes) {
+  require_dtype("one_hot", "the ids", ids, DType::i32);
+  require_in_range("one_hot", "class", ids, classes);
+  return cast(unsqueeze(ids, -1) == arange(classes), DType::f32);
+}
+
+TopK top_k(const Operand& x, int64_t k, int axis) {
+  axis = checked_axis("top_k", x, axis);
+  if (k < 1 || k > x.size(axis))
+    fail("top_k", "axis {} of {} has no {} largest", axis, x.shape(), k);
+  const Tensor rows = swap_axes(x, axis, -1);
+  const Tensor keys = x.dtype() == DType::f32 ? where(is_nan(rows), INFINITY, rows) : rows;
+  const Tensor indices =
+      k > 4 && 16 * k > x.size(axis) ? largest_by_rank(keys, k) : largest_one_by_one(keys, k);
+  return {swap_axes(pick_in_rows(rows, indices), axis, -1), swap_axes(indices, axis, -1)};
 }
 
 Tensor update_slice(const Operand& x, const Operand& update, int axis, const Operand& start) {

@@ -12,7 +12,15 @@ Tensor matrix_product(const Tensor& a, const Tensor& b) {
               {a, b});
 }
 
-void check_attention(const Tensor& q, const Tensor& k, const Tensor& v, double dropout) {
+/// The options, with their defaults filled in.
+struct CheckedAttention {
+  Shape scores;
+  Tensor mask, length;
+  double scale;
+};
+
+CheckedAttention checked_attention(const Tensor& q, const Tensor& k, const Tensor& v,
+                                   const AttentionOptions& options) {
   for (const Tensor& x : {q, k, v}) {
     require_dtype("attention", "q, k and v", x, DType::f32);
     if (x.rank() != 4)
@@ -27,8 +35,21 @@ void check_attention(const Tensor& q, const Tensor& k, const Tensor& v, double d
     fail("attention", "the heads of the keys {} do not divide those of the queries {}", k.shape(),
          q.shape());
   }
-  if (!(dropout >= 0 && dropout < 1))
-    fail("attention", "dropout must be in [0, 1), not {}", dropout);
+  if (!(options.dropout >= 0 && options.dropout < 1))
+    fail("attention", "dropout must be in [0, 1), not {}", options.dropout);
+  if (!(options.scale >= 0)) fail("attention", "the scale cannot be {}", options.scale);
+  const Shape scores = q.shape().with(3, k.size(2));
+
+  const Tensor mask = options.mask.defined() ? options.mask : Operand(true);
+  require_dtype("attention", "the mask", mask, DType::boolean);
+  if (broadcast_shapes(mask.shape(), scores) != scores) {
+    fail("attention", "the mask {} does not broadcast to the scores {}", mask.shape(), scores);
+  }
+  const Tensor length = options.length.defined() ? options.length : Operand(k.size(2));
+  require_dtype("attention", "the length", length, DType::i32);
+  if (length.rank() != 0) fail("attention", "the length must be a scalar, not {}", length.shape());
+  if (options.length.defined()) require_in_range("attention", "length", length, k.size(2) + 1);
+  return {scores, mask, length, options.scale != 0 ? options.scale : 1 / std::sqrt(q.size(3))};
 }
 
 }  // namespace
@@ -73,22 +94,9 @@ std::vector<Tensor> results_of(const Tensor& node) {
 
 Tensor attention(const Operand& q, const Operand& k, const Operand& v,
                  const AttentionOptions& options) {
-  check_attention(q, k, v, options.dropout);
-  if (!(options.scale >= 0)) fail("attention", "the scale cannot be {}", options.scale);
-  const Shape scores = q.shape().with(3, k.size(2));
-
-  const Tensor mask = options.mask.defined() ? options.mask : Operand(true);
-  require_dtype("attention", "the mask", mask, DType::boolean);
-  if (broadcast_shapes(mask.shape(), scores) != scores) {
-    fail("attention", "the mask {} does not broadcast to the scores {}", mask.shape(), scores);
-  }
-  const Tensor length = options.length.defined() ? options.length : Operand(k.size(2));
-  require_dtype("attention", "the length", length, DType::i32);
-  if (length.rank() != 0) fail("attention", "the length must be a scalar, not {}", length.shape());
-  if (options.length.defined()) require_in_range("attention", "length", length, k.size(2) + 1);
+  const auto [scores, mask, length, scale] = checked_attention(q, k, v, options);
   if (scores.elements() == 0 || q.size(3) == 0) return zeros(q.shape());
 
-  const double scale = options.scale != 0 ? options.scale : 1 / std::sqrt(q.size(3));
   const Tensor key = options.dropout > 0 ? random_key() : Operand(0);
   return results_of(emit({.op = Op::Attention,
                           .dtype = DType::f32,
@@ -96,6 +104,41 @@ Tensor attention(const Operand& q, const Operand& k, const Operand& v,
                           .attention = {options.causal, scale, options.dropout}},
                          {q, k, v, broadcast_to(mask, scores), length, key}))
       .front();
+}
+
+Tensor attention_weights(const Operand& q, const Operand& k, const AttentionOptions& options) {
+  const auto [shape, mask, length, scale] = checked_attention(q, k, k, options);
+  if (shape.elements() == 0) return zeros(shape);
+  const Tensor grouped = reshape(q, k.shape().with(2, shape[1] / k.size(1) * shape[2]));
+  const Tensor scores = reshape(matmul(grouped, swap_axes(k, 2, 3)), shape) * scale;
+  const Tensor keys_seen =
+      options.causal ? length - (shape[2] - 1) + unsqueeze(arange(shape[2]), 1) : length;
+  const Tensor visible = mask & (arange(shape[3]) < keys_seen);
+  return where(visible, softmax(where(visible, scores, std::numeric_limits<float>::lowest())), 0);
+}
+
+// A pair (a, b) becomes (a, b) cos + (b, a) (-sin, sin), and the swap is only a view.
+Tensor rotary(const Operand& x, const RotaryOptions& options) {
+  require_rank("rotary", x, 2, "[..., time, size]");
+  if (x.size(-1) % 2 != 0) fail("rotary", "the last size of {} must be even", x.shape());
+  if (!(options.base > 0)) fail("rotary", "the base cannot be {}", options.base);
+  if (options.offset.defined() && options.offset.rank() != 0)
+    fail("rotary", "the offset must be a scalar, not {}", options.offset.shape());
+  const int64_t pairs = x.size(-1) / 2;
+  Array frequencies({2 * pairs});  // signed, since the cosine does not mind
+  for (int64_t i = 0; i < 2 * pairs; ++i) {
+    const auto [pair, side] =
+        options.halves ? std::pair(i % pairs, i / pairs) : std::pair(i / 2, i % 2);
+    frequencies.floats()[i] = static_cast<float>(
+        (side == 0 ? -1 : 1) *
+        std::pow(options.base, -static_cast<double>(pair) / static_cast<double>(pairs)));
+  }
+  const Tensor rows = unsqueeze(arange(x.size(-2)), 1);
+  const Tensor angles =
+      (options.offset.defined() ? rows + options.offset : rows) * constant(frequencies);
+  const Tensor paired = reshape(
+      x, x.shape().range(0, x.rank() - 1).join(options.halves ? Shape{2, pairs} : Shape{pairs, 2}));
+  return x * cos(angles) + reshape(flip(paired, options.halves ? -2 : -1), x.shape()) * sin(angles);
 }
 
 }  // namespace fg

@@ -35,6 +35,21 @@ Tensor reduce_axes(std::string_view name, ScalarOp op, const Tensor& x, const Ax
   return keep_dims ? result : reshape(result, kept);
 }
 
+double terms_of(std::string_view op, const Tensor& x, const Axes& axes) {
+  double terms = 1;
+  for (const int64_t axis : checked_axes(op, x, axes))
+    terms *= static_cast<double>(x.shape()[axis]);
+  return terms;
+}
+
+Tensor first_extreme(std::string_view name, ScalarOp op, const Tensor& x, int axis,
+                     bool keep_dims) {
+  axis = checked_axis(name, x, axis);
+  const Tensor extreme = reduce_axes(name, op, x, axis, true);
+  return min(where((x == extreme) | is_nan(x), positions_along(x, axis), x.size(axis)), axis,
+             keep_dims);
+}
+
 Tensor as_number(const Tensor& x) { return cast(x, std::max(x.dtype(), DType::i32)); }
 
 /// x minus its largest element along `axis`, which keeps exp(x) in range.
@@ -57,9 +72,7 @@ Tensor sum(const Operand& x, const Axes& axes, bool keep_dims) {
 }
 
 Tensor mean(const Operand& x, const Axes& axes, bool keep_dims) {
-  double terms = 1;
-  for (const int64_t axis : checked_axes("mean", x, axes))
-    terms *= static_cast<double>(x.shape()[axis]);
+  const double terms = terms_of("mean", x, axes);
   return sum(cast(x, DType::f32), axes, keep_dims) / terms;
 }
 
@@ -71,12 +84,17 @@ Tensor min(const Operand& x, const Axes& axes, bool keep_dims) {
   return reduce_axes("min", ScalarOp::Min, x, axes, keep_dims);
 }
 
+Tensor variance(const Operand& x, const Axes& axes, bool keep_dims, double correction) {
+  const double divisor = std::max(terms_of("variance", x, axes) - correction, 0.0);
+  return sum(square(x - mean(x, axes, true)), axes, keep_dims) / divisor;
+}
+
 Tensor argmax(const Operand& x, int axis, bool keep_dims) {
-  axis = checked_axis("argmax", x, axis);
-  const Tensor largest = reduce_axes("argmax", ScalarOp::Max, x, axis, true);
-  const Tensor is_nan = x != x;  // NOLINT(misc-redundant-expression)
-  return min(where((x == largest) | is_nan, positions_along(x, axis), x.size(axis)), axis,
-             keep_dims);
+  return first_extreme("argmax", ScalarOp::Max, x, axis, keep_dims);
+}
+
+Tensor argmin(const Operand& x, int axis, bool keep_dims) {
+  return first_extreme("argmin", ScalarOp::Min, x, axis, keep_dims);
 }
 
 Tensor cumsum(const Operand& x, int axis) {
@@ -102,6 +120,11 @@ Tensor layer_norm(const Operand& x, double epsilon) {
   require_rank("layer_norm", x, 1, "[..., width]");
   const Tensor centred = x - mean(x, -1, true);
   return centred * rsqrt(mean(square(centred), -1, true) + epsilon);
+}
+
+Tensor rms_norm(const Operand& x, double epsilon) {
+  require_rank("rms_norm", x, 1, "[..., width]");
+  return x * rsqrt(mean(square(x), -1, true) + epsilon);
 }
 
 }  // namespace fg

@@ -1,4 +1,6 @@
 // Ops that rearrange elements.
+#include <utility>
+
 #include "graph/integers.h"
 #include "graph/primitives.h"
 
@@ -27,6 +29,23 @@ Tensor unsqueeze(const Operand& x, int axis) {
   if (position < 0 || position > x.rank()) fail("unsqueeze", "{} has no place {}", x.shape(), axis);
   const Shape shape = x.shape();
   return reshape(x, shape.range(0, position).join({1}).join(shape.range(position, x.rank())));
+}
+
+Tensor squeeze(const Operand& x, int axis) {
+  axis = checked_axis("squeeze", x, axis);
+  if (x.size(axis) != 1) fail("squeeze", "axis {} of {} does not have the size 1", axis, x.shape());
+  return reshape(x, x.shape().range(0, axis).join(x.shape().range(axis + 1, x.rank())));
+}
+
+Tensor flatten(const Operand& x, int first) {
+  first = x.rank() == 0 ? 0 : checked_axis("flatten", x, first);
+  return reshape(x, x.shape().range(0, first).join({x.shape().range(first, x.rank()).elements()}));
+}
+
+Axes inverse_of(const Axes& order) {
+  Axes inverse = order;
+  for (int axis = 0; axis < order.rank(); ++axis) inverse[order[axis]] = axis;
+  return inverse;
 }
 
 Tensor permute(const Operand& x, const Axes& order) {
@@ -93,12 +112,43 @@ std::vector<Tensor> split(const Operand& x, int64_t parts, int axis) {
   if (parts < 1 || x.size(axis) % parts != 0) {
     fail("split", "axis {} of {} does not divide into {} equal parts", axis, x.shape(), parts);
   }
-  const int64_t size = x.size(axis) / parts;
-  std::vector<Tensor> result;
-  result.reserve(parts);
-  for (int64_t part = 0; part < parts; ++part)
-    result.push_back(strided_slice(x, axis, part * size, size));
-  return result;
+  return split(x, std::vector(parts, x.size(axis) / parts), axis);
+}
+
+std::vector<Tensor> split(const Operand& x, const std::vector<int64_t>& sizes, int axis) {
+  axis = checked_axis("split", x, axis);
+  std::vector<Tensor> parts;
+  int64_t end = 0;
+  for (const int64_t size : sizes)
+    parts.push_back(strided_slice(x, axis, std::exchange(end, end + size), size));
+  if (end != x.size(axis))
+    fail("split", "the sizes add up to {}, but axis {} of {} has {}", end, axis, x.shape(),
+         x.size(axis));
+  return parts;
+}
+
+Tensor windows(const Operand& x, int axis, int64_t size, int64_t step) {
+  axis = checked_axis("windows", x, axis);
+  if (size < 1 || step < 1 || size > x.size(axis))
+    fail("windows", "axis {} of {} has no windows of size {} and step {}", axis, x.shape(), size,
+         step);
+  const Shape shape = x.shape()
+                          .range(0, axis)
+                          .join({(x.size(axis) - size) / step + 1, size})
+                          .join(x.shape().range(axis + 1, x.rank()));
+  return emit({.op = Op::Windows, .dtype = x.dtype(), .shape = shape, .axis = axis, .step = step},
+              {x});
+}
+
+Tensor stack(const std::vector<Tensor>& parts, int axis, CallSite site) {
+  note_call_site(site);
+  std::vector<Tensor> slabs;
+  for (const Tensor& part : parts) {
+    if (part.shape() != parts[0].shape())
+      fail("stack", "{} and {} differ", parts[0].shape(), part.shape());
+    slabs.push_back(unsqueeze(part, axis));
+  }
+  return concat(slabs, axis);
 }
 
 Tensor concat(const std::vector<Tensor>& parts, int axis, CallSite site) {

@@ -24,6 +24,9 @@ Tensor reduce(ScalarOp op, const Tensor& x, const Axes& axes);
 Tensor iota(const Shape& shape);
 /// 0, 1, 2 ... along `axis`, shaped to broadcast against `x`.
 Tensor positions_along(const Tensor& x, int axis);
+Tensor is_nan(const Tensor& x);
+/// The order that undoes a permute.
+Axes inverse_of(const Axes& order);
 /// `size` elements along `axis`, at start, start + step ...
 Tensor strided_slice(const Tensor& x, int axis, int64_t start, int64_t size, int64_t step = 1);
 Tensor gather(const Tensor& table, const Tensor& ids);

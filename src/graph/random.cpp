@@ -26,6 +26,9 @@ Tensor hash(const Operand& key, const Operand& index) {
 
 Tensor random_bits(const Shape& shape) { return hash(random_key(), iota(shape)); }
 
+/// Never 0, nor negative where a device's logarithm is loose.
+Tensor exponential(const Shape& shape) { return maximum(-log(1 - uniform(shape)), 1e-30); }
+
 }  // namespace
 
 void manual_seed(uint64_t seed) { seed_sequence = mix(seed); }
@@ -66,6 +69,18 @@ Tensor random_key() {
 Tensor uniform(const Shape& shape, CallSite site) {
   note_call_site(site);
   return map(ScalarOp::UnitFloat, DType::f32, {random_bits(shape)});
+}
+
+Tensor normal(const Shape& shape, CallSite site) {
+  note_call_site(site);
+  const Tensor radius = sqrt(2 * exponential(shape));
+  return radius * cos(uniform(shape) * (2 * std::numbers::pi));
+}
+
+// Each class waits for an exponential time, at a rate of its probability, and the first one wins.
+Tensor categorical(const Operand& logits) {
+  require_rank("categorical", logits, 1, "[..., classes]");
+  return argmax(exp(logits - max(logits, -1, true)) / exponential(logits.shape()), -1);
 }
 
 Tensor dropout(const Operand& x, double rate) {

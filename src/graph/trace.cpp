@@ -109,7 +109,8 @@ void Trace::assign(const Variable& variable, const Tensor& value) {
 TraceScope::TraceScope() : outer_(std::exchange(current_trace, trace_.get())) {}
 
 TraceScope::~TraceScope() {
-  trace_->call_key = {};  // it points back at the trace
+  trace_->call_key = {};  // these point back at the trace
+  trace_->custom_gradients.clear();
   current_trace = outer_;
 }
 

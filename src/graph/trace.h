@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "fusegrad/error.h"
+#include "fusegrad/ops.h"
 #include "fusegrad/variable.h"
 #include "graph/format.h"
 #include "graph/graph.h"
@@ -29,11 +30,17 @@ struct RandomState {
   explicit RandomState(uint64_t seed_value);
 };
 
+struct CustomGradient {
+  std::vector<NodeId> inputs;
+  GradientRule rule;
+};
+
 struct Trace : std::enable_shared_from_this<Trace> {
   Graph graph;
   std::vector<std::shared_ptr<Storage>> blocks;  // what StateRef::block numbers
   std::vector<RangeCheck> checks;
   std::vector<std::pair<std::string, NodeId>> captures;
+  std::map<NodeId, CustomGradient> custom_gradients;
   std::optional<RandomState> random;
   Tensor call_key;  // made from `random` on first use
   int random_sites = 0;

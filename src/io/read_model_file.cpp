@@ -35,7 +35,7 @@ void convert(std::span<const std::byte> bytes, std::span<float> floats, const au
   }
 }
 
-Json parse_header(const std::string& text) {
+Json parse_shallow(const std::string& text) {
   return Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
     if (depth > 3) throw InputError("it is nested too deeply");
     return true;
@@ -62,7 +62,7 @@ ModelFile::Entry parse_entry(const Json& json, int64_t data_start, int64_t data_
 }
 
 template <class Number>
-Number parse_number(const ModelFile& file, std::string_view key) {
+Number number_under(const ModelFile& file, std::string_view key) {
   const std::string& text = file.text(key);
   Number value{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -97,7 +97,7 @@ void ModelFile::read_header() {
   std::string part = "its header";
   bool is_as_written = false;
   try {
-    const Json json = parse_header(header);
+    const Json json = parse_shallow(header);
     for (const auto& [name, value] : json.items()) {
       part =
           name == safetensors::metadata_key ? "its metadata" : std::format("the tensor '{}'", name);
@@ -187,9 +187,17 @@ const std::string& ModelFile::text(std::string_view key) const {
   return found->second;
 }
 
-int64_t ModelFile::integer(std::string_view key) const { return parse_number<int64_t>(*this, key); }
+int64_t ModelFile::integer(std::string_view key) const { return number_under<int64_t>(*this, key); }
 
-double ModelFile::number(std::string_view key) const { return parse_number<double>(*this, key); }
+double ModelFile::number(std::string_view key) const { return number_under<double>(*this, key); }
+
+std::vector<std::string> ModelFile::list(std::string_view key) const {
+  try {
+    return parse_shallow(text(key));
+  } catch (const Json::exception&) {
+    refuse(std::format("'{}' is not a list of names", key));
+  }
+}
 
 const std::string& ModelFile::kind() const {
   if (!metadata_.contains("kind"))

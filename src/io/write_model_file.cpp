@@ -65,6 +65,10 @@ void write_model_file(const std::filesystem::path& path, const NamedArrays& tens
   file.commit();
 }
 
+std::string to_metadata(const std::vector<std::string>& list) {
+  return nlohmann::json(list).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 uint32_t checksum(std::span<const std::byte> bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }

@@ -101,10 +101,13 @@ Job<Evaluation> LanguageModel::evaluate(std::span<const int32_t> ids, int64_t mo
     throw InputError(
         std::format("the text has {} tokens, but it takes 2 to predict one", ids.size()));
   if (!score_) {
-    score_ =
-        compile([this](const Tensor& inputs,
-                       const Tensor& targets) { return score_classes(network_(inputs), targets); },
-                {.device = device_});
+    score_ = compile(
+        [this](const Tensor& inputs, const Tensor& targets) {
+          const Tensor logits = network_(inputs);
+          return std::tuple(cross_entropy(logits, targets, {.reduction = Reduction::sum}),
+                            sum(argmax(logits, -1) == targets), sum(targets != ignored_target));
+        },
+        {.device = device_});
   }
   const int64_t all_windows = (predicted + config.context - 1) / config.context;
   const int64_t windows = std::clamp<int64_t>(most_windows, 1, all_windows);
@@ -112,7 +115,7 @@ Job<Evaluation> LanguageModel::evaluate(std::span<const int32_t> ids, int64_t mo
   const int64_t batch_tokens = std::min(16 * config.width, (int64_t{1} << 24) / config.vocab);
   const Shape shape{std::max<int64_t>(batch_tokens / config.context, 1), config.context};
 
-  return sum_scores(*score_, (windows + shape[0] - 1) / shape[0], [=](int64_t batch) {
+  const auto make_batch = [&](int64_t batch) {
     std::vector arrays(2, Array(shape, DType::i32));
     std::ranges::fill(arrays[1].ints(), ignored_target);
     for (int64_t row = 0; row < shape[0] && batch * shape[0] + row < windows; ++row) {
@@ -123,7 +126,14 @@ Job<Evaluation> LanguageModel::evaluate(std::span<const int32_t> ids, int64_t mo
                           &arrays[shift].ints()[row * shape[1]]);
     }
     return arrays;
-  });
+  };
+  std::array<double, 3> sums{};
+  const auto add = [&](const Result& result) {
+    for (int i = 0; i < 3; ++i) sums.at(i) += result.item(i);
+  };
+  co_await for_each_batch(*score_, (windows + shape[0] - 1) / shape[0], make_batch, add);
+  const auto [loss, hits, count] = sums;
+  co_return {loss / count, hits / count, static_cast<int64_t>(count)};
 }
 
 }  // namespace fg

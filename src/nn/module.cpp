@@ -7,7 +7,7 @@ namespace fg {
 namespace {
 
 std::string dotted(std::string head, const std::string& tail) {
-  append(head, ".", tail);
+  if (!tail.empty()) append(head, ".", tail);
   return head;
 }
 

@@ -13,13 +13,16 @@ namespace {
       std::format("{} {} is outside the range 0 to {}", check.subject, index, check.bound - 1));
 }
 
+bool shows_every_element(Op op) {
+  return op == Op::Reshape || op == Op::Permute || op == Op::Broadcast;
+}
+
 }  // namespace
 
 RangeGuard::RangeGuard(Trace& trace) {
   for (const RangeCheck& check : trace.checks) {
     NodeId source = check.ids;
-    while (is_view(trace.graph[source].op) && trace.graph[source].op != Op::Slice)
-      source = trace.graph[source].inputs[0];
+    while (shows_every_element(trace.graph[source].op)) source = trace.graph[source].inputs[0];
     const Node& node = trace.graph[source];
     const bool always_fits = node.op == Op::Iota
                                  ? node.elements() <= check.bound

@@ -4,7 +4,6 @@
 //   dS = p (g - delta) scale      dq = dS k      dk = dS^T q      dv = p^T dO
 // Some workgroups own keys and sum over queries; the others own queries and sum over keys. So
 // nothing is added atomically, and the bits are the same on every run.
-#include <cstdlib>
 #include <numbers>
 
 #include "shaders/attention_tiles.h"
@@ -18,8 +17,7 @@ using Vectors = AttentionTiles::Vectors;
 constexpr double huge = 1e30;  // stands in for infinity, which WGSL does not promise
 
 int64_t choose_thread_rows(const AttentionKernel& kernel, const GpuLimits& limits) {
-  if (const char* e = std::getenv("FG_ATT")) return std::atoi(e);  // TUNING
-  int64_t rows = 4;
+  int64_t rows = 2;
   const auto workgroups = [&] {
     return kernel.batch * kernel.heads * ceil_div(kernel.queries, rows * AttentionTiles::down);
   };

@@ -1,35 +1,34 @@
 #include "shaders/matmul_tiling.h"
 
-#include <cstdio>
-#include <cstdlib>
-
 #include "graph/integers.h"
 
 namespace fg::shaders {
 
+// Large tiles reuse their operands best, but only if there are enough of them to fill the device.
+// Small ones make up for it by sharing a long inner dimension among more threads.
 MatmulTiling choose_tiling(const MatmulKernel& kernel, const GpuLimits& limits) {
-  if (const char* e = std::getenv("FG_TILE")) {  // TUNING
-    MatmulTiling t{};
-    std::sscanf(e, "%ld,%ld,%ld,%ld,%ld,%ld,%ld", &t.rows, &t.cols, &t.depth, &t.thread_rows,
-                &t.thread_cols, &t.slices, &t.buffers);
-    return t;
-  }
-  // Large tiles reuse their operands best, but only if there are enough of them to fill the device.
-  constexpr std::array<MatmulTiling, 6> largest_first = {{
+  constexpr auto largest_first = std::to_array<MatmulTiling>({
+      {128, 128, 16, 8, 8, 1, 2},
       {128, 128, 16, 8, 8, 1, 1},
       {128, 128, 8, 8, 8, 1, 1},
-      {64, 64, 32, 4, 4, 1, 1},
+      {64, 64, 32, 4, 4, 2, 1},
       {64, 64, 16, 4, 4, 1, 1},
+      {32, 32, 128, 4, 4, 8, 1},
       {32, 32, 64, 4, 4, 4, 1},
       {32, 32, 32, 4, 4, 2, 1},
-  }};
+      {16, 16, 128, 4, 4, 16, 1},
+      {16, 16, 64, 4, 4, 8, 1},
+  });
   MatmulTiling chosen{};
   for (const MatmulTiling& tiling : largest_first) {
-    if (tiling.shared_vectors() * 16 > limits.workgroup_bytes || tiling.rows == chosen.rows)
-      continue;
-    chosen = tiling;
     const int64_t tiles = kernel.parts * kernel.batch * ceil_div(kernel.m, tiling.rows) *
                           ceil_div(kernel.n, tiling.cols);
+    const bool fills_device_anyway = tiling.rows == 32 && tiling.slices == 8 &&
+                                     (tiles > limits.compute_units || kernel.chunk < tiling.depth);
+    if (tiling.shared_vectors() * 16 > limits.workgroup_bytes || tiling.rows == chosen.rows ||
+        fills_device_anyway)
+      continue;
+    chosen = tiling;
     const bool mostly_full = 2 * std::min(kernel.m, kernel.n) > tiling.rows;
     if (mostly_full && 3 * tiles >= 2 * limits.compute_units) break;
   }

@@ -62,12 +62,8 @@ int64_t GptTask::validation_examples() const {
 }
 
 Recipe GptTask::recipe(double lr, const Variable& steps) const {
-  const auto warmup_then_cosine = [steps](const Tensor& step) {
-    const Tensor warmup = minimum(floor(steps / 10), 100);
-    return schedule::warmup(warmup, schedule::cosine(steps - warmup, 0.1))(step);
-  };
   return {AdamW{.lr = lr, .beta2 = 0.99, .weight_decay = 0.1},
-          {.schedule = warmup_then_cosine, .clip_norm = 1}};
+          {.schedule = warmup_then_cosine(steps, 0.1), .clip_norm = 1}};
 }
 
 Tensor GptTask::loss(const Tensors& batch) const {

@@ -2,6 +2,7 @@
 
 #include "checkpoint.h"
 #include "fusegrad/error.h"
+#include "fusegrad/ops.h"
 #include "loop.h"
 
 namespace fg {
@@ -17,6 +18,13 @@ Job<Report> run_to_end(std::unique_ptr<Loop> loop, const std::optional<ModelFile
 }
 
 }  // namespace
+
+Schedule warmup_then_cosine(const Variable& steps, double final) {
+  return [steps, final](const Tensor& step) {
+    const Tensor warmup = minimum(floor((steps + 0.5) / 10), 100);
+    return schedule::warmup(warmup, schedule::cosine(steps - warmup, final))(step);
+  };
+}
 
 TrainingRun::TrainingRun(RunOptions options) : options_(std::move(options)) {
   require_count("the step to stop after", options_.stop_after, most_steps);

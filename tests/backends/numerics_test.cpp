@@ -10,8 +10,11 @@ ON_DEVICES(Numerics, "cpu", "portable");
 
 TEST_P(Numerics, ActivationsSaturateWithFiniteGradients) {
   const std::vector<float> far = {20, 44, 100, 200, 1000, -20, -44, -100, -200, -1000};
-  const auto check = [&](Tensor (*activation)(const Operand&), double (*limit)(double), double high_slope) {
-    const auto body = [&](const Tensor& x) { return std::pair(activation(x), grad(sum(activation(x)), {x})[0]); };
+  const auto check = [&](Tensor (*activation)(const Operand&), double (*limit)(double),
+                         double high_slope) {
+    const auto body = [&](const Tensor& x) {
+      return std::pair(activation(x), grad(sum(activation(x)), {x})[0]);
+    };
     const std::vector<Array> outputs = run(device(), body, {Array({10}, far)});
     for (size_t i = 0; i < far.size(); ++i) {
       EXPECT_NEAR(outputs[0].floats()[i], limit(far[i]), 1e-6) << far[i];
@@ -25,8 +28,11 @@ TEST_P(Numerics, ActivationsSaturateWithFiniteGradients) {
 }
 
 TEST(NumericsOnTheCpu, OverflowAndNanPassThrough) {
-  const auto body = [](const Tensor& x) { return Tensors{exp(x), log(x), tanh(x), relu(x), max(x)}; };
-  const std::vector<Array> outputs = run(test_device("cpu"), body, {Array({4}, {200.0F, NAN, -200.0F, 0.0F})});
+  const auto body = [](const Tensor& x) {
+    return Tensors{exp(x), log(x), tanh(x), relu(x), max(x)};
+  };
+  const std::vector<Array> outputs =
+      run(test_device("cpu"), body, {Array({4}, {200.0F, NAN, -200.0F, 0.0F})});
   EXPECT_TRUE(is_close(outputs[0], {INFINITY, NAN, 0, 1}));
   EXPECT_TRUE(is_close(outputs[1], {std::log(200.0), NAN, NAN, -INFINITY}));
   EXPECT_TRUE(is_close(outputs[2], {1, NAN, -1, 0}));
@@ -65,8 +71,11 @@ TEST_P(Numerics, GradientsOfBroadcastsKeepTheirShapes) {
 }
 
 TEST_P(Numerics, RepeatedRowsAddTheirGradients) {
-  const auto body = [](const Tensor& table, const Tensor& ids) { return grad(sum(embedding(table, ids)), {table}); };
-  EXPECT_TRUE(is_close(run(device(), body, {Array({3, 2}), Array({4}, {2, 2, 2, 0})})[0], {1, 1, 0, 0, 3, 3}, 0));
+  const auto body = [](const Tensor& table, const Tensor& ids) {
+    return grad(sum(embedding(table, ids)), {table});
+  };
+  EXPECT_TRUE(is_close(run(device(), body, {Array({3, 2}), Array({4}, {2, 2, 2, 0})})[0],
+                       {1, 1, 0, 0, 3, 3}, 0));
 }
 
 TEST_P(Numerics, AnIndexOutsideItsTableIsNamed) {
@@ -74,9 +83,12 @@ TEST_P(Numerics, AnIndexOutsideItsTableIsNamed) {
   const auto fails = [&](const Body& body, std::string_view problem) {
     return throws<InputError>([&] { run(device(), body, inputs); }, {"numerics_test.cpp", problem});
   };
-  EXPECT_TRUE(fails([](const Tensor& x, const Tensor& ids) { return embedding(x, ids); }, "id 77 is outside the range 0 to 1"));
-  EXPECT_TRUE(fails([](const Tensor& x, const Tensor& ids) { return embedding(x, 1 - ids); }, "id -76"));
-  EXPECT_TRUE(fails([](const Tensor& x, const Tensor& ids) { return cross_entropy(x, ids); }, "class 77"));
+  EXPECT_TRUE(fails([](const Tensor& x, const Tensor& ids) { return embedding(x, ids); },
+                    "id 77 is outside the range 0 to 1"));
+  EXPECT_TRUE(
+      fails([](const Tensor& x, const Tensor& ids) { return embedding(x, 1 - ids); }, "id -76"));
+  EXPECT_TRUE(
+      fails([](const Tensor& x, const Tensor& ids) { return cross_entropy(x, ids); }, "class 77"));
 }
 
 TEST_P(Numerics, DropoutDiffersByStepRepeatsBySeedAndMatchesBackward) {

@@ -3,7 +3,8 @@
 namespace fg::test {
 namespace {
 
-Listing listing_of(const Body& body, const std::vector<InputSpec>& inputs, const std::string& device = "cpu") {
+Listing listing_of(const Body& body, const std::vector<InputSpec>& inputs,
+                   const std::string& device = "cpu") {
   return compile(body, {.device = test_device(device)}).listing(random_arrays(inputs));
 }
 
@@ -11,7 +12,9 @@ TEST(Fusion, CommonPatternsTakeOneKernel) {
   using Code = Tensor (*)(const Tensor&, const Tensor&);
   const std::vector<Code> patterns = {
       [](const Tensor& a, const Tensor& b) { return tanh(a * b + 1) / exp(b); },
-      [](const Tensor& a, const Tensor& b) { return slice(swap_axes(a, 0, 1), 0, 3) * slice(flip(b, 1), 0, 0, -3); },
+      [](const Tensor& a, const Tensor& b) {
+        return slice(swap_axes(a, 0, 1), 0, 3) * slice(flip(b, 1), 0, 0, -3);
+      },
       [](const Tensor& a, const Tensor& b) { return softmax(a + b); },
       [](const Tensor& a, const Tensor& b) { return layer_norm(a) * b + a; },
       [](const Tensor& a, const Tensor& b) { return gelu(matmul(swap_axes(a, 0, 1), b) + 1) + a; },
@@ -38,7 +41,8 @@ TEST(Fusion, TheTinyGptFitsItsBudgetOfLaunchesAndItsLayersShareShaders) {
   for (const std::string name : {"cpu", "portable", "webgpu"}) {
     const Gpt model({.vocab = 65});
     const auto loss = [&](const Tensor& x, const Tensor& y) { return cross_entropy(model(x), y); };
-    const Trainer step = compile_training(model, AdamW{}, loss, {.clip_norm = 1, .device = test_device(name)});
+    const Trainer step =
+        compile_training(model, AdamW{}, loss, {.clip_norm = 1, .device = test_device(name)});
     keep_shaders(step.function(), batch);
     const Listing listing = step.function().listing(batch);
     EXPECT_LE(listing.kernels, 140) << name;
@@ -55,11 +59,13 @@ TEST(Planning, MemoryIsReusedAndAttentionStoresNoScores) {
   };
   const Array input({1, 8, 1024, 32});
   compile(body, {.device = cpu}).listing({input});
-  EXPECT_LT(cpu.peak_bytes(), 6 * std::ssize(input.bytes()));  // one layer's scores would take 32 times as much
+  EXPECT_LT(cpu.peak_bytes(),
+            6 * std::ssize(input.bytes()));  // one layer's scores would take 32 times as much
 }
 
 TEST(Listing, ShowsTheGraphThePlanAndTheSource) {
-  const Listing listing = listing_of([](const Tensor& x) { return sum(exp(x), 1); }, {{{4, 8}}}, "portable");
+  const Listing listing =
+      listing_of([](const Tensor& x) { return sum(exp(x), 1); }, {{{4, 8}}}, "portable");
   EXPECT_TRUE(contains(listing.graph, {"f32[4, 8] = exp", "reduce_add"}));
   EXPECT_TRUE(contains(listing.plan, {"kernel 0: row 4x8", "arena 0"}));
   EXPECT_TRUE(contains(listing.sources.at(0), {"@compute", "exp("}));

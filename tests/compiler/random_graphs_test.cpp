@@ -20,7 +20,9 @@ TEST_P(RandomGraphs, FusedAndUnfusedMatchTheOracle) {
     const std::vector<Array> fused = run(device(), graph.body, graph.inputs);
     EXPECT_TRUE(are_close(fused, expected, chain_tolerance));
     if (!is_cpu() && seed % 5 != 0) continue;  // a software GPU takes long to build so many kernels
-    EXPECT_TRUE(are_close(run(device(), graph.body, graph.inputs, false), to_exact(fused), chain_tolerance)) << "unfused";
+    EXPECT_TRUE(
+        are_close(run(device(), graph.body, graph.inputs, false), to_exact(fused), chain_tolerance))
+        << "unfused";
   }
 }
 

@@ -13,7 +13,8 @@ namespace {
 
 class EachOp : public testing::TestWithParam<std::string> {
  protected:
-  static void at_each_size(const std::function<void(const OpCase&, const Body&, const Sizes&)>& check) {
+  static void at_each_size(
+      const std::function<void(const OpCase&, const Body&, const Sizes&)>& check) {
     for (const Sizes& sizes : checked_sizes) {
       SCOPED_TRACE(to_string(sizes));
       const std::vector<OpCase> cases = op_cases(sizes);
@@ -23,7 +24,9 @@ class EachOp : public testing::TestWithParam<std::string> {
   }
 
   static void check_on(const Device& device) {
-    at_each_size([&](const OpCase& op, const Body& body, const Sizes&) { EXPECT_TRUE(matches_oracle(device, body, op.arguments())); });
+    at_each_size([&](const OpCase& op, const Body& body, const Sizes&) {
+      EXPECT_TRUE(matches_oracle(device, body, op.arguments()));
+    });
   }
 };
 
@@ -33,9 +36,12 @@ std::vector<std::string> op_names() {
   return names;
 }
 
-INSTANTIATE_TEST_SUITE_P(All, EachOp, testing::ValuesIn(op_names()), [](const auto& test) { return test.param; });
+INSTANTIATE_TEST_SUITE_P(All, EachOp, testing::ValuesIn(op_names()),
+                         [](const auto& test) { return test.param; });
 
-double dot_product(const std::vector<double>& a, const std::vector<double>& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+double dot_product(const std::vector<double>& a, const std::vector<double>& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
 
 TEST_P(EachOp, OnEachInstructionSet) {
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
@@ -53,7 +59,7 @@ TEST_P(EachOp, OnWebGpu) { check_on(test_device("portable")); }
 TEST_P(EachOp, AgreesWithPyTorch) {
   static const auto references = nlohmann::json::parse(std::ifstream("tests/references/ops.json"));
   at_each_size([&](const OpCase& op, const Body& body, const Sizes& sizes) {
-    if (op.torch.empty()) return;
+    if (op.is_random) return;
     const std::vector<Array> arguments = op.arguments();
     const std::vector<Exact> outputs = Oracle(body, arguments)(to_exact(arguments));
     const nlohmann::json& expected = references.at(op.name + " " + to_string(sizes));
@@ -63,7 +69,9 @@ TEST_P(EachOp, AgreesWithPyTorch) {
       const std::vector<double>& values = outputs[output].values;
       std::vector<double> wave(values.size());
       for (size_t i = 0; i < wave.size(); ++i) wave[i] = std::cos(i);
-      EXPECT_NEAR(dot_product(values, wave), expected["digests"][output], 1e-9 * (1 + std::sqrt(dot_product(values, values)))) << "output " << output;
+      EXPECT_NEAR(dot_product(values, wave), expected["digests"][output],
+                  1e-9 * (1 + std::sqrt(dot_product(values, values))))
+          << "output " << output;
     }
   });
 }
@@ -80,12 +88,15 @@ TEST_P(EachOp, HasTheGradientOfFiniteDifferences) {
       const Exact direction(random_array({arguments[input].shape()}, random));
       const auto moved = [&](double distance) {
         std::vector<Exact> inputs = to_exact(arguments);
-        for (size_t i = 0; i < direction.values.size(); ++i) inputs[input].values[i] += distance * direction.values[i];
+        for (size_t i = 0; i < direction.values.size(); ++i)
+          inputs[input].values[i] += distance * direction.values[i];
         return dot_product(forward(inputs)[0].values, inputs.back().values);
       };
       constexpr double step = 1e-7;
       const std::vector<double>& gradient = outputs[output++].values;
-      EXPECT_NEAR(dot_product(gradient, direction.values), (moved(step) - moved(-step)) / (2 * step), 1e-5 * (1 + std::sqrt(dot_product(gradient, gradient))))
+      EXPECT_NEAR(dot_product(gradient, direction.values),
+                  (moved(step) - moved(-step)) / (2 * step),
+                  1e-5 * (1 + std::sqrt(dot_product(gradient, gradient))))
           << "input " << input;
     }
   });

@@ -18,7 +18,9 @@ TEST(Tracing, AShapeMistakeNamesTheLineTheOpAndTheShapes) {
   const auto body = [](const Tensor& a, const Tensor& b) { return matmul(a, b); };
   const int line = __LINE__ - 1;
   EXPECT_EQ(mistake_in(body, {Array({128, 784}), Array({256, 10})}),
-            std::format("tracing_test.cpp:{}: matmul: [128, 784] and [256, 10] differ in the inner size (784, 256)", line));
+            std::format("tracing_test.cpp:{}: matmul: [128, 784] and [256, 10] differ in the inner "
+                        "size (784, 256)",
+                        line));
 }
 
 TEST(Tracing, OperatorsAndLayersNameTheCallersLine) {
@@ -26,8 +28,10 @@ TEST(Tracing, OperatorsAndLayersNameTheCallersLine) {
   const int line = __LINE__;
   const auto adds = [](const Tensor& x) { return x + zeros({4}); };
   const auto applies = [&](const Tensor& x) { return layer(x); };
-  EXPECT_TRUE(contains(mistake_in(adds, {Array({2, 3})}), {std::format(":{}: add", line + 1), "[2, 3]", "[4]"}));
-  EXPECT_TRUE(contains(mistake_in(applies, {Array({2, 3})}), {std::format("tracing_test.cpp:{}:", line + 2), "hidden.weight", "[2, 3]"}));
+  EXPECT_TRUE(contains(mistake_in(adds, {Array({2, 3})}),
+                       {std::format(":{}: add", line + 1), "[2, 3]", "[4]"}));
+  EXPECT_TRUE(contains(mistake_in(applies, {Array({2, 3})}),
+                       {std::format("tracing_test.cpp:{}:", line + 2), "hidden.weight", "[2, 3]"}));
 }
 
 TEST(Tracing, EachKindOfMistakeIsExplained) {
@@ -44,14 +48,16 @@ TEST(Tracing, EachKindOfMistakeIsExplained) {
       {[](const Tensor& x) { return max(slice(x, 0, 2), 0); }, "is empty"},
       {[](const Tensor& x) { return x + Tensor(); }, "never given a value"},
   };
-  for (const auto& [code, explanation] : mistakes) EXPECT_TRUE(contains(mistake_in(code, {Array({2, 3})}), {"tracing_test.cpp:", explanation}));
+  for (const auto& [code, explanation] : mistakes)
+    EXPECT_TRUE(contains(mistake_in(code, {Array({2, 3})}), {"tracing_test.cpp:", explanation}));
 }
 
 TEST(Tracing, TensorsDoNotOutliveTheirFunction) {
   EXPECT_TRUE(throws<TraceError>([] { zeros({1}); }, {"fg::compile"}));
   Tensor leaked;
   run(test_device("cpu"), [&](const Tensor& x) { return leaked = x * 2; }, {Array({1})});
-  EXPECT_TRUE(contains(mistake_in([&](const Tensor& x) { return x + leaked; }, {Array({1})}), {"another compiled function"}));
+  EXPECT_TRUE(contains(mistake_in([&](const Tensor& x) { return x + leaked; }, {Array({1})}),
+                       {"another compiled function"}));
 }
 
 }  // namespace

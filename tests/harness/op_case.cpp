@@ -10,7 +10,8 @@ namespace fg::test {
 Array random_array(const InputSpec& spec, Random& random) {
   if (spec.dtype == DType::f32) return init::uniform(spec.low, spec.high)(spec.shape, random);
   Array array(spec.shape, spec.dtype);
-  for (int32_t& value : array.ints()) value = static_cast<int32_t>(std::floor(std::lerp(spec.low, spec.high, random.uniform())));
+  for (int32_t& value : array.ints())
+    value = static_cast<int32_t>(std::floor(std::lerp(spec.low, spec.high, random.uniform())));
   return array;
 }
 
@@ -22,14 +23,17 @@ std::vector<Array> random_arrays(const std::vector<InputSpec>& specs, uint64_t s
   return arrays;
 }
 
-std::string to_string(const Sizes& sizes) { return std::format("{}x{}x{}", sizes.batch, sizes.rows, sizes.cols); }
+std::string to_string(const Sizes& sizes) {
+  return std::format("{}x{}x{}", sizes.batch, sizes.rows, sizes.cols);
+}
 
 Tensors OpCase::with_gradients(const Tensors& arguments) const {
   Tensors operands(arguments.begin(), arguments.end() - 1);
   Tensors outputs{op(operands)};
   if (outputs[0].dtype() != DType::f32) return outputs;
   std::erase_if(operands, [](const Tensor& operand) { return operand.dtype() != DType::f32; });
-  std::ranges::copy(grad(sum(outputs[0] * arguments.back()), operands), std::back_inserter(outputs));
+  std::ranges::copy(grad(sum(outputs[0] * arguments.back()), operands),
+                    std::back_inserter(outputs));
   return outputs;
 }
 

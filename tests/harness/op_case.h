@@ -30,8 +30,10 @@ struct OpCase {
   std::string name;
   std::vector<InputSpec> inputs;
   std::function<Tensor(const Tensors&)> op;
-  /// The same in Python, of the inputs a, b and c. Empty if its values are random.
-  std::string torch;
+  /// The same in Python, of the inputs a, b and c.
+  std::string torch{};
+  /// If so, PyTorch draws other numbers, and only its time can be compared.
+  bool is_random = false;
 
   /// Takes the inputs and then weights of the result's shape. Returns the result and then, if it is
   /// f32, the gradient of its weighted sum for each f32 input.

@@ -13,14 +13,16 @@ using Operands = std::vector<const Exact*>;
 
 Shape coordinates_of(int64_t position, const Shape& shape) {
   Shape at = shape;
-  for (int axis = shape.rank() - 1; axis >= 0; position /= shape[axis--]) at[axis] = position % shape[axis];
+  for (int axis = shape.rank() - 1; axis >= 0; position /= shape[axis--])
+    at[axis] = position % shape[axis];
   return at;
 }
 
 /// An axis of size 1 stands for any coordinate.
 int64_t position_of(const Shape& at, const Shape& shape) {
   int64_t position = 0;
-  for (int axis = 0; axis < shape.rank(); ++axis) position = position * shape[axis] + (shape[axis] == 1 ? 0 : at[axis]);
+  for (int axis = 0; axis < shape.rank(); ++axis)
+    position = position * shape[axis] + (shape[axis] == 1 ? 0 : at[axis]);
   return position;
 }
 
@@ -28,7 +30,8 @@ double element(const Exact& x, const Shape& at) { return x.values.at(position_of
 double& element(Exact& x, const Shape& at) { return x.values.at(position_of(at, x.shape)); }
 
 void for_each_point(const Shape& shape, const auto& visit) {
-  for (int64_t position = 0, size = shape.elements(); position < size; ++position) visit(coordinates_of(position, shape));
+  for (int64_t position = 0, size = shape.elements(); position < size; ++position)
+    visit(coordinates_of(position, shape));
 }
 
 Exact tabulate(const Shape& shape, const auto& value_at) {
@@ -90,9 +93,13 @@ double scalar(ScalarOp op, double a, double b, double c) {
 }
 
 Exact reduced(const Node& node, const Exact& x) {
-  const double start = node.scalar == ScalarOp::Add ? 0 : node.scalar == ScalarOp::Min ? INFINITY : -INFINITY;
+  const double start = node.scalar == ScalarOp::Add   ? 0
+                       : node.scalar == ScalarOp::Min ? INFINITY
+                                                      : -INFINITY;
   Exact result = tabulate(node.shape, [&](const Shape&) { return start; });
-  for_each_point(x.shape, [&](const Shape& at) { element(result, at) = scalar(node.scalar, element(result, at), element(x, at), 0); });
+  for_each_point(x.shape, [&](const Shape& at) {
+    element(result, at) = scalar(node.scalar, element(result, at), element(x, at), 0);
+  });
   return result;
 }
 
@@ -100,7 +107,8 @@ Exact product(const Shape& shape, const Exact& a, const Exact& b) {
   const auto [m, k, n] = std::array{shape[-2], a.shape[-1], shape[-1]};
   Exact result(shape);
   for (int64_t i = 0; i < std::ssize(result.values); ++i) {
-    for (int64_t term = 0; term < k; ++term) result.values[i] += a.values[i / n * k + term] * b.values[(i / n / m * k + term) * n + i % n];
+    for (int64_t term = 0; term < k; ++term)
+      result.values[i] += a.values[i / n * k + term] * b.values[(i / n / m * k + term) * n + i % n];
   }
   return result;
 }
@@ -112,7 +120,8 @@ std::vector<Exact> attend(const Node& node, const Operands& in) {
   const Exact& k = *in[Key];
   const Exact& v = *in[Value];
   const auto [causal, scale, dropout] = node.attention;
-  const auto [keys, size, length] = std::array{k.shape[2], k.shape[3], static_cast<int64_t>(in[Length]->values[0])};
+  const auto [keys, size, length] =
+      std::array{k.shape[2], k.shape[3], static_cast<int64_t>(in[Length]->values[0])};
   Exact output(q.shape);
   std::vector<Exact> grads{Exact(q.shape), Exact(k.shape), Exact(v.shape)};
 
@@ -120,23 +129,28 @@ std::vector<Exact> attend(const Node& node, const Operands& in) {
     const int64_t row = position_of(at, q.shape.range(0, 3));
     const int64_t first_key = (at[0] * k.shape[1] + at[1] / (q.shape[1] / k.shape[1])) * keys;
     const auto dot = [&](const Exact& a, const Exact& b, int64_t key) {
-      return std::inner_product(&a.values[row * size], &a.values[row * size] + size, &b.values[(first_key + key) * size], 0.0);
+      return std::inner_product(&a.values[row * size], &a.values[row * size] + size,
+                                &b.values[(first_key + key) * size], 0.0);
     };
     std::map<int64_t, double> weights;
     double largest = -INFINITY;
     for (int64_t key = 0; key < length; ++key) {
-      if (in[Mask]->values[row * keys + key] == 0 || (causal && length - key < q.shape[2] - at[2])) continue;
+      if (in[Mask]->values[row * keys + key] == 0 || (causal && length - key < q.shape[2] - at[2]))
+        continue;
       largest = std::max(largest, weights[key] = dot(q, k, key) * scale);
     }
     double total = 0;
     for (auto& [key, weight] : weights) total += weight = std::exp(weight - largest);
     const auto kept = [&](int64_t key) {
-      const double draw = hash_of(in[DropoutKey]->values[0], static_cast<double>(row * keys + key)) * 0x1p-32 + 0.5;
+      const double draw =
+          hash_of(in[DropoutKey]->values[0], static_cast<double>(row * keys + key)) * 0x1p-32 + 0.5;
       return draw < dropout ? 0 : 1 / (1 - dropout);
     };
     for (auto& [key, weight] : weights) {
       weight /= total;
-      for (int64_t i = 0; i < size; ++i) output.values[row * size + i] += weight * kept(key) * v.values[(first_key + key) * size + i];
+      for (int64_t i = 0; i < size; ++i)
+        output.values[row * size + i] +=
+            weight * kept(key) * v.values[(first_key + key) * size + i];
     }
     if (node.op == Op::Attention) return;
 
@@ -170,14 +184,17 @@ Exact evaluate(const Node& node, const Operands& in) {
       return result;
     case Op::Map:
       for (size_t i = 0; i < result.values.size(); ++i) {
-        result.values[i] = scalar(node.scalar, in[0]->values[i], in[1 % in.size()]->values[i], in.back()->values[i]);
+        result.values[i] = scalar(node.scalar, in[0]->values[i], in[1 % in.size()]->values[i],
+                                  in.back()->values[i]);
       }
       return result;
     case Op::Reduce:
       return reduced(node, *in[0]);
     case Op::Scan:
       for_each_point(node.shape, [&](const Shape& at) {
-        element(result, at) = element(*in[0], at) + (at[node.axis] > 0 ? element(result, at.with(node.axis, at[node.axis] - 1)) : 0);
+        element(result, at) =
+            element(*in[0], at) +
+            (at[node.axis] > 0 ? element(result, at.with(node.axis, at[node.axis] - 1)) : 0);
       });
       return result;
     case Op::Reshape:
@@ -190,21 +207,34 @@ Exact evaluate(const Node& node, const Operands& in) {
         return element(*in[0], source);
       });
     case Op::Slice:
-      return tabulate(node.shape, [&](const Shape& at) { return element(*in[0], at.with(node.axis, node.index + at[node.axis] * node.step)); });
+      return tabulate(node.shape, [&](const Shape& at) {
+        return element(*in[0], at.with(node.axis, node.index + at[node.axis] * node.step));
+      });
+    case Op::Windows:
+      return tabulate(node.shape, [&](const Shape& at) {
+        const Shape source =
+            at.range(0, node.axis).join({at[node.axis] * node.step + at[node.axis + 1]});
+        return element(*in[0], source.join(at.range(node.axis + 2, at.rank())));
+      });
     case Op::Broadcast:
       return tabulate(node.shape, [&](const Shape& at) { return element(*in[0], at); });
     case Op::Concat:
       return tabulate(node.shape, [&](Shape at) {
         size_t part = 0;
-        while (at[node.axis] >= in[part]->shape[node.axis]) at[node.axis] -= in[part++]->shape[node.axis];
+        while (at[node.axis] >= in[part]->shape[node.axis])
+          at[node.axis] -= in[part++]->shape[node.axis];
         return element(*in[part], at);
       });
     case Op::Matmul:
       return product(node.shape, *in[0], *in[1]);
     case Op::Gather:
-      return tabulate(node.shape, [&](const Shape& at) { return element(*in[0], row_named(at, in[0]->shape[1])); });
+      return tabulate(node.shape, [&](const Shape& at) {
+        return element(*in[0], row_named(at, in[0]->shape[1]));
+      });
     case Op::Scatter:
-      for_each_point(in[0]->shape, [&](const Shape& at) { element(result, row_named(at, node.shape[1])) += element(*in[0], at); });
+      for_each_point(in[0]->shape, [&](const Shape& at) {
+        element(result, row_named(at, node.shape[1])) += element(*in[0], at);
+      });
       return result;
     default:
       throw std::logic_error("the oracle does not know this op");
@@ -221,7 +251,9 @@ Exact::Exact(const Array& array) : shape(array.shape()) {
   }
 }
 
-std::vector<Exact> to_exact(const std::vector<Array>& arrays) { return {arrays.begin(), arrays.end()}; }
+std::vector<Exact> to_exact(const std::vector<Array>& arrays) {
+  return {arrays.begin(), arrays.end()};
+}
 
 Oracle::Oracle(const Body& body, const std::vector<Array>& inputs) {
   const TraceScope trace;
@@ -234,7 +266,8 @@ Oracle::Oracle(const Body& body, const std::vector<Array>& inputs) {
     if (node.op != Op::State) continue;
     const StateRef& state = graph_.states[node.index];
     Array value(node.shape, node.dtype);
-    std::ranges::copy(trace->blocks[state.block]->read(state.offset, value.size())->bytes(), value.bytes().begin());
+    std::ranges::copy(trace->blocks[state.block]->read(state.offset, value.size())->bytes(),
+                      value.bytes().begin());
     states_.emplace(node.index, value);
   }
 }
@@ -249,7 +282,8 @@ std::vector<Exact> Oracle::operator()(const std::vector<Exact>& inputs) const {
     } else if (node.op == Op::Attention || node.op == Op::AttentionGrad) {
       results.push_back(attend(node, operands));
     } else {
-      results.push_back({node.op == Op::Result ? results[node.inputs[0]].at(node.index) : evaluate(node, operands)});
+      results.push_back({node.op == Op::Result ? results[node.inputs[0]].at(node.index)
+                                               : evaluate(node, operands)});
     }
   }
   std::vector<Exact> outputs;

@@ -1,4 +1,5 @@
-// Seeded random programs, for the combinations of views, reductions and products that nobody thought of.
+// Seeded random programs, for the combinations of views, reductions and products that nobody
+// thought of.
 #pragma once
 
 #include "harness/op_case.h"

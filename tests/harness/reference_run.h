@@ -9,9 +9,11 @@ namespace fg::test {
 inline constexpr double training_tolerance = 1e-5;
 
 /// Starts from the file's `first.*`, and compares with `<run>losses` and `<run>last.*`.
-inline void expect_steps_of_pytorch(const ModelFile& file, const std::string& run, const Module& model, const Trainer& trainer) {
+inline void expect_steps_of_pytorch(const ModelFile& file, const std::string& run,
+                                    const Module& model, const Trainer& trainer) {
   file.read_into(model.variables(), "first.");
-  const std::vector<Variable> batches{Variable(file.read("inputs")), Variable(file.read("targets"))};
+  const std::vector<Variable> batches{Variable(file.read("inputs")),
+                                      Variable(file.read("targets"))};
   std::vector<float> losses;
   for (int64_t step = 0; step < batches[0].shape()[0]; ++step) {
     std::vector<Array> batch;
@@ -22,10 +24,14 @@ inline void expect_steps_of_pytorch(const ModelFile& file, const std::string& ru
     if (step == 0) keep_shaders(trainer.function(), batch);
     losses.push_back(static_cast<float>(trainer.call(batch).item()));
   }
-  EXPECT_TRUE(is_close(Exact(Array({std::ssize(losses)}, losses)), Exact(file.read(run + "losses")))) << run;
+  EXPECT_TRUE(
+      is_close(Exact(Array({std::ssize(losses)}, losses)), Exact(file.read(run + "losses"))))
+      << run;
   const std::string prefix = run + "last.";
   for (const auto& [name, weight] : model.parameters()) {
-    EXPECT_TRUE(is_close(Exact(weight.read().array()), Exact(file.read(prefix + name)), training_tolerance)) << prefix << name;
+    EXPECT_TRUE(
+        is_close(Exact(weight.read().array()), Exact(file.read(prefix + name)), training_tolerance))
+        << prefix << name;
   }
 }
 

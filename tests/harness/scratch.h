@@ -21,7 +21,9 @@ class Scratch {
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 
-  std::filesystem::path operator/(const std::filesystem::path& name) const { return folder_ / name; }
+  std::filesystem::path operator/(const std::filesystem::path& name) const {
+    return folder_ / name;
+  }
   std::filesystem::path write(const std::filesystem::path& name, std::string_view bytes) const;
   std::string read(const std::filesystem::path& name) const;
   std::vector<std::string> names() const;

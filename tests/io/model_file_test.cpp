@@ -7,13 +7,15 @@ namespace fg::test {
 namespace {
 
 struct TwoLayers : Module {
-  explicit TwoLayers(int64_t width = 4) : hidden(this, "hidden", 3, width), out(this, "out", width, 2) {}
+  explicit TwoLayers(int64_t width = 4)
+      : hidden(this, "hidden", 3, width), out(this, "out", width, 2) {}
   nn::Linear hidden, out;
 };
 
 std::string with_header(const std::string& header, size_t data_bytes) {
   const uint64_t length = header.size();
-  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header + std::string(data_bytes, '\0');
+  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header +
+         std::string(data_bytes, '\0');
 }
 
 TEST(ModelFiles, WeightsAndMetadataComeBack) {
@@ -28,12 +30,14 @@ TEST(ModelFiles, WeightsAndMetadataComeBack) {
 }
 
 TEST(ModelFiles, HalfPrecisionFromPyTorchLoadsExactly) {
-  for (const char* path : {"tests/references/mlp_f16.safetensors", "tests/references/mlp_bf16.safetensors"}) {
+  for (const char* path :
+       {"tests/references/mlp_f16.safetensors", "tests/references/mlp_bf16.safetensors"}) {
     const TwoLayers model;
     const ModelFile file(path);
     load(model, file);
     const auto expected = nlohmann::json::parse(file.text("values"));
-    for (const auto& [name, weight] : model.parameters()) EXPECT_TRUE(is_close(weight.read().array(), expected.at(name), 0)) << path << name;
+    for (const auto& [name, weight] : model.parameters())
+      EXPECT_TRUE(is_close(weight.read().array(), expected.at(name), 0)) << path << name;
   }
 }
 
@@ -41,12 +45,14 @@ TEST(ModelFiles, LoadingIsStrictAndChangesNothingIfItFails) {
   const Scratch folder;
   const TwoLayers model;
   const Array before = model.hidden.weight.read().array();
-  const auto refuses = [&](const NamedArrays& tensors, std::initializer_list<std::string_view> parts) {
+  const auto refuses = [&](const NamedArrays& tensors,
+                           std::initializer_list<std::string_view> parts) {
     write_model_file(folder / "m", tensors);
     return throws<InputError>([&] { load(model, folder / "m"); }, parts);
   };
   NamedArrays tensors = snapshot(TwoLayers().variables()).get();
-  EXPECT_TRUE(refuses(snapshot(TwoLayers(5).variables()).get(), {"hidden.weight", "[5, 3]", "[4, 3]"}));
+  EXPECT_TRUE(
+      refuses(snapshot(TwoLayers(5).variables()).get(), {"hidden.weight", "[5, 3]", "[4, 3]"}));
   EXPECT_TRUE(refuses({tensors.begin(), tensors.end() - 1}, {"'out.bias' is missing"}));
   tensors.emplace_back("extra", Array());
   EXPECT_TRUE(refuses(tensors, {"'extra' is not a parameter"}));
@@ -58,8 +64,10 @@ TEST(ModelFiles, EveryCutIsRefusedAndAnyFlippedWeightIsNamed) {
   const TwoLayers model;
   save(model, folder / "m");
   const std::string whole = folder.read("m");
-  for (size_t length = 0; length < whole.size(); ++length) EXPECT_THROW(load(model, folder.write("cut", whole.substr(0, length))), InputError) << length;
-  EXPECT_TRUE(throws<InputError>([&] { load(model, folder / "cut"); }, {"cut", "'out.bias'", "past the end"}));
+  for (size_t length = 0; length < whole.size(); ++length)
+    EXPECT_THROW(load(model, folder.write("cut", whole.substr(0, length))), InputError) << length;
+  EXPECT_TRUE(throws<InputError>([&] { load(model, folder / "cut"); },
+                                 {"cut", "'out.bias'", "past the end"}));
 
   for (size_t position = 0; position < whole.size(); ++position) {
     std::string damaged = whole;
@@ -70,13 +78,16 @@ TEST(ModelFiles, EveryCutIsRefusedAndAnyFlippedWeightIsNamed) {
       continue;
     }
     save(model, folder / "again");
-    EXPECT_EQ(folder.read("again"), whole) << "a flip at " << position << " changed a weight unnoticed";
+    EXPECT_EQ(folder.read("again"), whole)
+        << "a flip at " << position << " changed a weight unnoticed";
   }
 }
 
 TEST(ModelFiles, ABadHeaderIsExplained) {
   const Scratch folder;
-  const auto entry = [](const std::string& fields) { return R"({"w":{"dtype":"F32",)" + fields + "}}"; };
+  const auto entry = [](const std::string& fields) {
+    return R"({"w":{"dtype":"F32",)" + fields + "}}";
+  };
   const std::vector<std::pair<std::string, std::string_view>> headers = {
       {entry(R"("shape":[1000000000,1000],"data_offsets":[0,8])"), "'w' is damaged: its shape"},
       {entry(R"("shape":[4611686018427387904,4],"data_offsets":[0,0])"), "too many elements"},
@@ -87,14 +98,16 @@ TEST(ModelFiles, ABadHeaderIsExplained) {
       {"{oops", "header is damaged"},
   };
   for (const auto& [header, problem] : headers) {
-    EXPECT_TRUE(throws<InputError>([&] { return ModelFile(folder.write("m", with_header(header, 8))); }, {problem}));
+    EXPECT_TRUE(throws<InputError>(
+        [&] { return ModelFile(folder.write("m", with_header(header, 8))); }, {problem}));
   }
 }
 
 TEST(ModelFiles, AFailedSaveLeavesTheOldFile) {
   const Scratch folder;
   folder.write("m", "old");
-  EXPECT_TRUE(throws<Diverged>([&] { write_model_file(folder / "m", {{"w", Array({}, {NAN})}}); }, {"'w'"}));
+  EXPECT_TRUE(throws<Diverged>([&] { write_model_file(folder / "m", {{"w", Array({}, {NAN})}}); },
+                               {"'w'"}));
   EXPECT_TRUE(throws<InputError>([&] { save(TwoLayers(), folder / "absent/m"); }, {"absent/m"}));
   EXPECT_EQ(folder.read("m"), "old");
   EXPECT_EQ(folder.names().size(), 1U);

@@ -7,7 +7,8 @@ namespace fg::test {
 namespace {
 
 TEST(Sample, DrawsEachTokenAsOftenAsItShould) {
-  const std::vector<float> logits = {std::log(0.1F), std::log(0.4F), std::log(0.2F), std::log(0.3F)};
+  const std::vector<float> logits = {std::log(0.1F), std::log(0.4F), std::log(0.2F),
+                                     std::log(0.3F)};
   const std::vector<std::pair<Sampling, std::array<double, 4>>> expectations = {
       {{.temperature = 1}, {0.1, 0.4, 0.2, 0.3}},
       {{.temperature = 0}, {0, 1, 0, 0}},
@@ -18,8 +19,10 @@ TEST(Sample, DrawsEachTokenAsOftenAsItShould) {
   Random random(0);
   for (const auto& [sampling, expected] : expectations) {
     std::array<double, 4> shares{};
-    for (int draw = 0; draw < 20000; ++draw) shares.at(sample(logits, sampling, random)) += 1 / 20000.0;
-    for (size_t id = 0; id < 4; ++id) EXPECT_NEAR(shares.at(id), expected.at(id), expected.at(id) == 0 ? 0 : 0.012);
+    for (int draw = 0; draw < 20000; ++draw)
+      shares.at(sample(logits, sampling, random)) += 1 / 20000.0;
+    for (size_t id = 0; id < 4; ++id)
+      EXPECT_NEAR(shares.at(id), expected.at(id), expected.at(id) == 0 ? 0 : 0.012);
   }
 }
 
@@ -28,17 +31,21 @@ class SmallLanguageModel : public testing::Test {
   SmallLanguageModel() {
     model.place_on(test_device("cpu"));
     Random random(0);  // large weights, so that every token of the context matters
-    for (const auto& [name, weight] : model.network().parameters()) weight.set(init::normal(0.7)(weight.shape(), random));
+    for (const auto& [name, weight] : model.network().parameters())
+      weight.set(init::normal(0.7)(weight.shape(), random));
   }
 
   /// The oracle's, for the token after the last.
   std::vector<double> log_probabilities(std::span<const int32_t> seen) const {
     const std::vector inputs{Array({1, std::ssize(seen)}, std::vector(seen.begin(), seen.end()))};
-    const auto body = [&](const Tensor& window) { return slice(log_softmax(model.network()(window)), 1, -1); };
+    const auto body = [&](const Tensor& window) {
+      return slice(log_softmax(model.network()(window)), 1, -1);
+    };
     return Oracle(body, inputs)(to_exact(inputs))[0].values;
   }
 
-  LanguageModel model{{.layers = 1, .heads = 2, .width = 8, .context = 6}, Tokenizer(word_salad(9))};
+  LanguageModel model{{.layers = 1, .heads = 2, .width = 8, .context = 6},
+                      Tokenizer(word_salad(9))};
   std::vector<int32_t> ids = model.tokenizer().encode(word_salad(9)).ids;
 };
 
@@ -55,8 +62,10 @@ TEST_F(SmallLanguageModel, EvaluatesEachTokenOnceInConsecutiveWindows) {
 
 TEST_F(SmallLanguageModel, TakesTheLikeliestTokensAlsoPastItsContext) {
   std::vector<int32_t> text(ids.begin(), ids.begin() + 2);
-  for (const int32_t id : model.generate(text, {.tokens = 12, .sampling = {.temperature = 0}}).get()) {
-    const std::vector<double> scores = log_probabilities(std::span(text).last(std::min<size_t>(text.size(), 6)));
+  for (const int32_t id :
+       model.generate(text, {.tokens = 12, .sampling = {.temperature = 0}}).get()) {
+    const std::vector<double> scores =
+        log_probabilities(std::span(text).last(std::min<size_t>(text.size(), 6)));
     EXPECT_EQ(id, std::ranges::max_element(scores) - scores.begin());
     text.push_back(id);
   }

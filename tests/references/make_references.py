@@ -25,13 +25,14 @@ def write_ops():
     for name in cases.ask("names"):
         for sizes in cases.ask("sizes"):
             case = cases.load(name, sizes, torch.float64)
-            if not case:
+            if case.is_random:
                 continue
             reals = [x.requires_grad_() for x in case.inputs if x.is_floating_point()]
             outputs = [case.op(*case.inputs)]
             if outputs[0].is_floating_point() and reals:
                 total = (outputs[0] * case.weights).sum()
-                outputs += torch.autograd.grad(total, reals, materialize_grads=True)
+                total = total + 0 * sum(x.sum() for x in reals)  # some results use no input
+                outputs += torch.autograd.grad(total, reals)
             entry = {"shape": list(outputs[0].shape), "digests": [digest(x) for x in outputs]}
             lines.append(f'"{name} {"x".join(map(str, sizes))}": {json.dumps(entry)}')
     (FOLDER / "ops.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

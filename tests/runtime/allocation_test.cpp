@@ -9,7 +9,8 @@ std::atomic<int64_t> allocations = 0;
 
 }  // namespace
 
-// NOLINTBEGIN(misc-new-delete-overloads, cppcoreguidelines-no-malloc): the library's delete calls free
+// NOLINTBEGIN(misc-new-delete-overloads, cppcoreguidelines-no-malloc): the library's delete calls
+// free
 [[gnu::noinline]] void* operator new(size_t bytes) {
   ++allocations;
   if (void* memory = std::malloc(bytes)) return memory;
@@ -22,10 +23,12 @@ namespace {
 
 ON_DEVICES(Replays, "cpu", "portable");
 
-// A GPU's driver, some of which is C++ too, keeps its own house. So there only device memory counts.
+// A GPU's driver, some of which is C++ too, keeps its own house. So there only device memory
+// counts.
 TEST_P(Replays, AStepAllocatesNothing) {
   const Device fresh(is_cpu() ? "cpu" : "webgpu");
-  const Gpt model({.layers = 1, .heads = 2, .width = 32, .context = 32, .vocab = 11, .dropout = 0.1});
+  const Gpt model(
+      {.layers = 1, .heads = 2, .width = 32, .context = 32, .vocab = 11, .dropout = 0.1});
   const auto loss = [&](const Tensor& x, const Tensor& y) { return cross_entropy(model(x), y); };
   const Trainer step = compile_training(model, AdamW{}, loss, {.clip_norm = 1, .device = fresh});
   const Array ids({16, 32}, DType::i32);

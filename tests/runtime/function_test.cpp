@@ -24,32 +24,43 @@ TEST_P(Functions, StatePersistsAndOldResultsStayValid) {
 }
 
 TEST_P(Functions, EachShapeCompilesOnceWithinABound) {
-  const Function total = compile([](const Tensor& x) { return sum(x + 1); }, {.device = device(), .cached_shapes = 2});
-  for (const auto& [size, compilations] : {std::pair(3, 1), {5, 2}, {3, 2}, {7, 3}, {3, 3}, {5, 4}}) {
+  const Function total =
+      compile([](const Tensor& x) { return sum(x + 1); }, {.device = device(), .cached_shapes = 2});
+  for (const auto& [size, compilations] :
+       {std::pair(3, 1), {5, 2}, {3, 2}, {7, 3}, {3, 3}, {5, 4}}) {
     EXPECT_EQ(total(Array({size})).item(), size);
     EXPECT_EQ(total.compilations(), compilations);
   }
 }
 
 TEST_P(Functions, CapturesAreReturnedByName) {
-  const auto body = [](const Tensor& x) { return capture("layer.b", capture("layer.a", x * 2) + 1) * 10; };
-  const Result result = compile(body, {.device = device(), .captures = {"layer.*"}})(Array({}, {3.0F}));
+  const auto body = [](const Tensor& x) {
+    return capture("layer.b", capture("layer.a", x * 2) + 1) * 10;
+  };
+  const Result result =
+      compile(body, {.device = device(), .captures = {"layer.*"}})(Array({}, {3.0F}));
   EXPECT_EQ(result.item(), 70);
   EXPECT_EQ(result.item("layer.a"), 6);
   EXPECT_EQ(result.item("layer.b"), 7);
-  EXPECT_TRUE(throws<TraceError>([&] { compile(body, {.device = device(), .captures = {"other"}})(Array()); }, {"'other'", "layer.a, layer.b"}));
+  EXPECT_TRUE(throws<TraceError>(
+      [&] { compile(body, {.device = device(), .captures = {"other"}})(Array()); },
+      {"'other'", "layer.a, layer.b"}));
 }
 
 TEST_P(Functions, GradientsCanBeTakenTwice) {
   const auto body = [](const Tensor& x) { return grad(sum(grad(sum(x * x * x), {x})[0]), {x}); };
   EXPECT_TRUE(is_close(run(device(), body, {Array({2}, {1.0F, -2.0F})})[0], {6, -12}));
 
-  const auto through_attention = [](const Tensor& x) { return grad(sum(grad(sum(attention(x, x, x)), {x})[0]), {x}); };
-  EXPECT_TRUE(throws<TraceError>([&] { run(device(), through_attention, {Array({1, 1, 2, 2})}); }, {"attention has no second derivative"}));
+  const auto through_attention = [](const Tensor& x) {
+    return grad(sum(grad(sum(attention(x, x, x)), {x})[0]), {x});
+  };
+  EXPECT_TRUE(throws<TraceError>([&] { run(device(), through_attention, {Array({1, 1, 2, 2})}); },
+                                 {"attention has no second derivative"}));
 }
 
 TEST_P(Functions, AProfileTimesEachKernel) {
-  const Function function = compile([](const Tensor& x) { return sum(matmul(x, x), 1); }, {.device = device()});
+  const Function function =
+      compile([](const Tensor& x) { return sum(matmul(x, x), 1); }, {.device = device()});
   const std::vector<KernelTime> times = function.profile({Array({8, 8})});
   ASSERT_EQ(std::ssize(times), function.listing({Array({8, 8})}).kernels);
   EXPECT_TRUE(contains(times[0].kernel, {"matmul 8x8x8"}));
@@ -57,10 +68,12 @@ TEST_P(Functions, AProfileTimesEachKernel) {
 
 TEST(Devices, MisuseIsExplained) {
   EXPECT_TRUE(throws<InputError>([] { return Device("tpu"); }, {"'tpu'", "cpu"}));
-  EXPECT_TRUE(throws<InputError>([] { run(test_device("cpu"), [](const Tensor& x) { return x; }); }, {"takes 1 input, but got 0"}));
+  EXPECT_TRUE(throws<InputError>([] { run(test_device("cpu"), [](const Tensor& x) { return x; }); },
+                                 {"takes 1 input, but got 0"}));
   const Variable shared(Shape{1});
   run(test_device("cpu"), [&] { return shared + 1; });
-  EXPECT_TRUE(throws<InputError>([&] { run(Device("cpu"), [&] { return shared + 1; }); }, {"two devices"}));
+  EXPECT_TRUE(
+      throws<InputError>([&] { run(Device("cpu"), [&] { return shared + 1; }); }, {"two devices"}));
 }
 
 }  // namespace

@@ -6,7 +6,8 @@ namespace {
 
 TEST(ReadText, AByteOrderMarkAndLineEndsMakeNoDifference) {
   const Scratch folder;
-  for (const char* saved : {"né\n\nb\n", "\xEF\xBB\xBFné\r\n\r\nb\r\n", "né\r\rb\r"}) EXPECT_EQ(read_text({folder.write("t", saved)}).text, "né\n\nb\n");
+  for (const char* saved : {"né\n\nb\n", "\xEF\xBB\xBFné\r\n\r\nb\r\n", "né\r\rb\r"})
+    EXPECT_EQ(read_text({folder.write("t", saved)}).text, "né\n\nb\n");
   const std::string start((1 << 16) - 1, 'a');  // so that a block ends inside the line end
   EXPECT_EQ(read_text({folder.write("t", start + "\r\nb")}).text, start + "\nb");
 }
@@ -14,8 +15,11 @@ TEST(ReadText, AByteOrderMarkAndLineEndsMakeNoDifference) {
 TEST(ReadText, BytesThatAreNotUtf8AreLocated) {
   using namespace std::string_view_literals;
   const Scratch folder;
-  for (const std::string_view bad : {"caf\xE9 "sv, "\xED\xA0\x80"sv, "\xC0\xAF"sv, "\xF0\x9F"sv, "a\0b\0"sv}) {
-    EXPECT_TRUE(throws<InputError>([&] { read_text({folder.write("t.txt", "one\r\ntwo\n" + std::string(bad))}); }, {"t.txt:3:", "UTF-8"}));
+  for (const std::string_view bad :
+       {"caf\xE9 "sv, "\xED\xA0\x80"sv, "\xC0\xAF"sv, "\xF0\x9F"sv, "a\0b\0"sv}) {
+    EXPECT_TRUE(throws<InputError>(
+        [&] { read_text({folder.write("t.txt", "one\r\ntwo\n" + std::string(bad))}); },
+        {"t.txt:3:", "UTF-8"}));
   }
 }
 

@@ -5,9 +5,12 @@
 namespace fg::test {
 namespace {
 
-constexpr GptPreset little{"little", {.layers = 1, .heads = 2, .width = 16, .context = 8, .dropout = 0.1}, {.steps = 30, .batch = 4, .lr = 0.01}};
+constexpr GptPreset little{"little",
+                           {.layers = 1, .heads = 2, .width = 16, .context = 8, .dropout = 0.1},
+                           {.steps = 30, .batch = 4, .lr = 0.01}};
 
-Report train_little(const Device& device, const RunOptions& options, const std::string& text = word_salad(60)) {
+Report train_little(const Device& device, const RunOptions& options,
+                    const std::string& text = word_salad(60)) {
   GptTask task(text, little);
   return TrainingRun(options).fit(task, device).get();
 }
@@ -17,8 +20,12 @@ ON_DEVICES(Runs, "cpu", "portable");
 TEST_P(Runs, ResumingGivesTheSameBits) {
   const Scratch folder;
   const Report whole = train_little(device(), {.out = folder / "whole", .steps = 20, .seed = 5});
-  EXPECT_EQ(train_little(device(), {.out = folder / "parts", .steps = 20, .seed = 5, .stop_after = 10}).step, 10);
-  EXPECT_EQ(train_little(device(), {.out = folder / "parts", .resume = true, .stop_after = 13}).step, 13);
+  EXPECT_EQ(
+      train_little(device(), {.out = folder / "parts", .steps = 20, .seed = 5, .stop_after = 10})
+          .step,
+      10);
+  EXPECT_EQ(
+      train_little(device(), {.out = folder / "parts", .resume = true, .stop_after = 13}).step, 13);
   const Report resumed = train_little(device(), {.out = folder / "parts", .resume = true});
   EXPECT_EQ(resumed.train_loss, whole.train_loss);
   EXPECT_TRUE(folder.read("parts") == folder.read("whole"));
@@ -26,7 +33,8 @@ TEST_P(Runs, ResumingGivesTheSameBits) {
 
 TEST_P(Runs, AnExplodingLossNamesItsStepAndSavesNothing) {
   const Scratch folder;
-  EXPECT_TRUE(throws<Diverged>([&] { train_little(device(), {.out = folder / "m", .lr = 1e6}); }, {"at step 2:"}));
+  EXPECT_TRUE(throws<Diverged>([&] { train_little(device(), {.out = folder / "m", .lr = 1e6}); },
+                               {"at step 2:"}));
   EXPECT_TRUE(folder.names().empty());
 }
 
@@ -38,7 +46,8 @@ TEST(RunOnAGpu, ResumesAfterTheDeviceWasLost) {
     if (++steps == 17) doomed.backend()->destroy();
     return false;
   };
-  EXPECT_THROW(train_little(doomed, {.out = folder / "m", .save_every = 7, .interrupted = lose_it}), DeviceLost);
+  EXPECT_THROW(train_little(doomed, {.out = folder / "m", .save_every = 7, .interrupted = lose_it}),
+               DeviceLost);
   EXPECT_EQ(ModelFile(folder / "m").integer("training.step"), 14);
   train_little(test_device("webgpu"), {.out = folder / "m", .resume = true});
   train_little(test_device("webgpu"), {.out = folder / "whole"});
@@ -48,21 +57,25 @@ TEST(RunOnAGpu, ResumesAfterTheDeviceWasLost) {
 TEST(RunOnTheCpu, KeepsTheBestWeightsOfARunThatOverfits) {
   const Scratch folder;
   const std::string text = word_salad(5);
-  const Report report = train_little(test_device("cpu"), {.out = folder / "m", .steps = 1000}, text);
+  const Report report =
+      train_little(test_device("cpu"), {.out = folder / "m", .steps = 1000}, text);
   EXPECT_LT(report.kept_step, 1000);
   LanguageModel kept{ModelFile(folder / "m")};
   kept.place_on(test_device("cpu"));
   const std::vector<int32_t> ids = kept.tokenizer().encode(text).ids;
-  EXPECT_EQ(kept.evaluate(std::span(ids).subspan(ids.size() * 9 / 10)).get().loss, report.validation.value().loss);
+  EXPECT_EQ(kept.evaluate(std::span(ids).subspan(ids.size() * 9 / 10)).get().loss,
+            report.validation.value().loss);
 
-  train_little(test_device("cpu"), {.out = folder / "parts", .steps = 1000, .stop_after = 850}, text);
+  train_little(test_device("cpu"), {.out = folder / "parts", .steps = 1000, .stop_after = 850},
+               text);
   train_little(test_device("cpu"), {.out = folder / "parts", .resume = true}, text);
   EXPECT_TRUE(folder.read("parts") == folder.read("m"));
 }
 
 TEST(RunOnTheCpu, MeasuringForADeadlineLeavesNoTrace) {
   const Scratch folder;
-  const Report hurried = train_little(test_device("cpu"), {.out = folder / "timed", .deadline = std::chrono::steady_clock::now()});
+  const Report hurried = train_little(
+      test_device("cpu"), {.out = folder / "timed", .deadline = std::chrono::steady_clock::now()});
   ASSERT_EQ(hurried.step, 1);
   train_little(test_device("cpu"), {.out = folder / "counted", .steps = 1});
   EXPECT_TRUE(folder.read("timed") == folder.read("counted"));

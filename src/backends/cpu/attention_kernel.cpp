@@ -19,7 +19,7 @@ class Attention final : public CpuKernel {
         simd_(context.simd),
         block_rows_(kernel.queries <= 128 ? 18 : 48),
         score_stride_(round_up(kernel.keys, max_lanes) | max_lanes),
-        padded_size_(round_up(kernel.size, simd_.panel_width)),
+        padded_size_(round_up(kernel.size, std::max(simd_.panel_width, max_lanes))),
         packed_keys_(round_up(kernel.keys, simd_.panel_width) * padded_size_) {}
 
   int64_t scratch_size() const override {

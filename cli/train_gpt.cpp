@@ -30,11 +30,12 @@ struct TrainGptCommand {
     TrainSession session(options, paths);
     fg::GptTask task(read_text(paths), preset(session.earlier()));
     const fg::GptConfig& config = task.language_model().network().config;
-    session.fit(task,
-                std::format("a GPT ({} layers, {} heads, width {}, context {}) on {} characters",
-                            config.layers, config.heads, config.width, config.context,
-                            with_commas(task.tokens())));
-    if (!options.compute.json) print_sample(task.language_model());
+    const Json result = session.fit(
+        task, std::format("a GPT ({} layers, {} heads, width {}, context {}) on {} characters",
+                          config.layers, config.heads, config.width, config.context,
+                          with_commas(task.tokens())));
+    if (options.compute.json) return print_json(result);
+    print_sample(task.language_model());
   }
 
   void print_sample(fg::LanguageModel& model) const {
@@ -52,6 +53,8 @@ struct TrainGptCommand {
     std::cout << '\n';
   }
 };
+
+}  // namespace
 
 void add_train_gpt(CLI::App& train) {
   const auto self = std::make_shared<TrainGptCommand>();
@@ -76,14 +79,6 @@ void add_train_gpt(CLI::App& train) {
   group.add_option("--dropout", self->dropout, "The share of activations that training drops");
   self->options.add_to(command);
   command.callback([self] { self->run(); });
-}
-
-}  // namespace
-
-void add_train(CLI::App& app) {
-  CLI::App& train = *app.add_subcommand("train", "Train a model");
-  train.require_subcommand(1);
-  add_train_gpt(train);
 }
 
 }  // namespace cli

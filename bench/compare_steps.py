@@ -1,0 +1,2 @@
+WORKLOADS=[]
+def compare_steps(x): pass

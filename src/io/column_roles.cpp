@@ -1,0 +1,131 @@
+#include "io/column_roles.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "fusegrad/error.h"
+#include "graph/format.h"
+
+namespace fg {
+namespace {
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(
+      words, [&](std::string_view word) { return equal_ignoring_case(text, word); });
+}
+
+bool is_row_name(std::string_view column) {
+  return is_one_of(column, {"", "id", "Unnamed: 0", "__index_level_0__"});
+}
+
+class ColumnChooser {
+ public:
+  ColumnChooser(const Table& table, const std::string& header)
+      : table_(table), header_(header), columns_(table.columns()) {}
+
+  ColumnRoles for_training(std::span<const std::string_view> first_row,
+                           const DatasetOptions& options) const {
+    std::vector<bool> is_feature(columns_.size());
+    for (size_t column = 0; column < columns_.size(); ++column)
+      is_feature[column] = !is_row_name(columns_[column]);
+    for (const std::string& name : options.ignored) is_feature[named(name, "--ignore")] = false;
+    ColumnRoles roles{
+        {}, options.label ? named(*options.label, "--label") : likely_label(first_row, is_feature)};
+    for (size_t column = 0; column < columns_.size(); ++column) {
+      if (is_feature[column] && column != roles.label) roles.features.push_back(column);
+    }
+    if (roles.features.empty())
+      throw InputError(std::format(
+          "{}: there is no column but the label; separate cells by commas, semicolons or tabs",
+          header_));
+    return roles;
+  }
+
+  /// By name where both the model and the table have names, and otherwise by position.
+  ColumnRoles for_model(std::span<const std::string_view> first_row, const Schema& schema,
+                        DatasetOptions options) const {
+    const auto wanted = static_cast<size_t>(schema.shape.elements());
+    const bool has_names = !schema.columns.empty() && !parse_number(schema.label_column);
+    ColumnRoles roles;
+    if (has_names && table_.has_header()) {
+      for (size_t i = 0; i < wanted; ++i) {
+        const bool is_in_place = i < columns_.size() && columns_[i] == schema.columns[i];
+        roles.features.push_back(is_in_place ? i : by_name(schema.columns[i], "the model needs"));
+      }
+      if (options.labelled)
+        roles.label = options.label ? named(*options.label, "--label")
+                                    : by_name(schema.label_column, "holds the labels");
+    } else if (columns_.size() == wanted && !options.labelled) {
+      while (roles.features.size() < wanted) roles.features.push_back(roles.features.size());
+    } else if (columns_.size() > wanted) {
+      if (!options.label && !has_names && !schema.columns.empty())
+        options.label = schema.label_column;
+      roles = for_training(first_row, options);
+    }
+    if (roles.features.size() != wanted) {
+      throw InputError(std::format("{}: there are {} columns, but the model takes {} numbers{}",
+                                   header_, columns_.size(), wanted,
+                                   options.labelled ? " and a label" : ""));
+    }
+    if (!options.labelled) roles.label.reset();
+    return roles;
+  }
+
+ private:
+  size_t by_name(std::string_view name, std::string_view role) const {
+    if (const std::optional<size_t> column = table_.find(name)) return *column;
+    std::string listed;
+    for (size_t column = 0; column < columns_.size(); ++column) {
+      if (column < 12 || column + 1 == columns_.size())
+        append(listed, column > 12 ? " ... " : ", ", std::format("'{:.30}'", columns_[column]));
+    }
+    throw InputError(std::format("{}: there is no column '{}', which {}; the columns are {}",
+                                 header_, name, role, listed));
+  }
+
+  size_t named(std::string_view name, std::string_view option) const {
+    const double number = table_.find(name) ? 0 : parse_number(name).value_or(0);
+    if (number >= 1 && number <= static_cast<double>(columns_.size()) &&
+        number == std::floor(number))
+      return static_cast<size_t>(number) - 1;
+    return by_name(name, std::format("{} names", option));
+  }
+
+  size_t likely_label(std::span<const std::string_view> first_row,
+                      const std::vector<bool>& is_candidate) const {
+    for (const std::string_view name : {"label", "class", "target", "y"}) {
+      const std::optional<size_t> column = table_.find(name);
+      const bool is_coordinate = name == "y" && column != columns_.size() - 1 && table_.find("x");
+      if (column && is_candidate[*column] && !is_coordinate) return *column;
+    }
+    std::vector<size_t> with_words;
+    size_t last = columns_.size() - 1;
+    for (size_t column = 0; column < columns_.size(); ++column) {
+      if (!is_candidate[column]) continue;
+      last = column;
+      if (!is_missing(first_row[column]) && !parse_number(first_row[column]))
+        with_words.push_back(column);
+    }
+    return with_words.size() == 1 ? with_words[0] : last;
+  }
+
+  const Table& table_;
+  const std::string& header_;
+  const std::vector<std::string>& columns_;
+};
+
+}  // namespace
+
+bool is_missing(std::string_view cell) {
+  return is_one_of(cell, {"", "NA", "N/A", "#N/A", "NaN", "null", "?"});
+}
+
+ColumnRoles choose_columns(const Table& table, const std::string& header,
+                           std::span<const std::string_view> first_row,
+                           const DatasetOptions& options) {
+  const ColumnChooser chooser(table, header);
+  return options.schema ? chooser.for_model(first_row, *options.schema, options)
+                        : chooser.for_training(first_row, options);
+}
+
+}  // namespace fg

@@ -1,0 +1,125 @@
+// Finds the table in CSV text: its separator, its header and its width.
+#include <algorithm>
+#include <format>
+#include <map>
+
+#include "fusegrad/error.h"
+#include "fusegrad/table.h"
+#include "io/csv_records.h"
+
+namespace fg {
+namespace {
+
+using Record = std::vector<std::string>;
+
+/// The first records, under one separator.
+struct Sample {
+  Sample(std::string_view text, char separator) : separator(separator) {
+    std::map<size_t, int> widths;
+    for (CsvRecords reader(text, separator); records.size() < 50 && reader.advance();) {
+      const size_t cells =
+          records.emplace_back(reader.cells().begin(), reader.cells().end()).size();
+      if (cells > 1 && !reader.has_stray_quote() && ++widths[cells] >= votes)
+        std::tie(width, votes) = std::pair(cells, widths[cells]);
+    }
+  }
+
+  char separator;
+  std::vector<Record> records;
+  size_t width = 1;  // the most common
+  int votes = 0;     // the records that have it
+};
+
+/// The comma comes last and so loses ties, since it may also be a decimal comma.
+Sample best_sample(std::string_view text) {
+  return std::ranges::max(
+      {Sample(text, '\t'), Sample(text, ';'), Sample(text, '|'), Sample(text, ',')}, {},
+      &Sample::votes);
+}
+
+size_t filled_cells(const Record& record) { return record.size() - std::ranges::count(record, ""); }
+
+bool is_mostly_numbers(const Record& record) {
+  return 2 * static_cast<size_t>(std::ranges::count_if(
+                 record, [](const std::string& cell) { return parse_number(cell).has_value(); })) >
+         filled_cells(record);
+}
+
+/// Whether a first record names columns. If its cells are of the kinds of the next one's, it is
+/// data.
+bool is_header(const Record& first, const Record& next, std::string_view known_column) {
+  bool has_number = false;
+  bool counts_from_zero = first.size() > 2;  // as pandas names columns
+  for (size_t i = 0; i < first.size(); ++i) {
+    const std::optional<double> number = parse_number(first[i]);
+    const bool is_word = !number && !first[i].empty();
+    if (is_word &&
+        (equal_ignoring_case(first[i], known_column) || (i < next.size() && parse_number(next[i]))))
+      return true;
+    has_number = has_number || number;
+    counts_from_zero =
+        counts_from_zero && (is_word ? i + 1 == first.size() : first[i] == std::to_string(i));
+  }
+  return !has_number || (counts_from_zero && first.size() > 3 && !next.empty());
+}
+
+class CsvTable final : public Table {
+ public:
+  CsvTable(std::string text, std::string name, std::string_view known_column)
+      : text_(std::move(text)), name_(std::move(name)) {
+    const auto [separator, records, width, votes] = best_sample(text_);
+    if (records.empty()) throw InputError(std::format("{}: it is empty", name_));
+    // Titles are narrower than the table, or are padded with empty cells.
+    const size_t usual_fill = std::min(filled_cells(records.back()), width);
+    auto first = std::ranges::find_if(records, [&](const Record& record) {
+      const size_t filled = filled_cells(record);
+      return filled >= std::min<size_t>(width, 2) &&
+             (is_mostly_numbers(record) || (record.size() >= width && filled + 1 >= usual_fill));
+    });
+    if (first == records.end()) first = records.begin();
+    has_header_ = is_header(*first, first + 1 == records.end() ? Record() : first[1], known_column);
+    if (!has_header_ && first != records.begin() && filled_cells(first[-1]) > 1) {
+      has_header_ = true;  // one that is too short, which the first row will show
+      --first;
+    }
+
+    reader_ = CsvRecords(text_, separator);
+    for (auto skipped = records.begin(); skipped != first + (has_header_ ? 1 : 0); ++skipped)
+      reader_.advance();
+    columns_ = *first;
+    while (columns_.size() > 1 && columns_.back().empty() &&
+           (has_header_ || usual_fill < columns_.size()))
+      columns_.pop_back();
+    if (columns_.size() > most_columns)
+      throw LimitError(std::format("{}: it has more than {} columns", name_, most_columns));
+    for (size_t column = 0; !has_header_ && column < columns_.size(); ++column)
+      columns_[column] = std::to_string(column + 1);
+  }
+
+  std::span<const std::string_view> next_row() override {
+    if (!reader_.advance()) return {};
+    std::vector<std::string_view>& cells = reader_.cells();
+    if (reader_.has_stray_quote())
+      refuse(cells.size() - 1, "a quoted cell must end with a quote, and double those inside it");
+    while (cells.size() > columns_.size() && cells.back().empty()) cells.pop_back();
+    if (cells.size() == columns_.size()) return cells;
+    refuse(std::min(cells.size(), columns_.size()),
+           std::format("the row has {} cells, but the {} has {}", cells.size(),
+                       has_header_ ? "header" : "first row", columns_.size()));
+  }
+
+  std::string location() const override { return std::format("{}:{}", name_, reader_.line()); }
+
+ private:
+  std::string text_, name_;
+  CsvRecords reader_{"", ','};
+};
+
+}  // namespace
+
+std::unique_ptr<Table> parse_csv(std::string text, std::string name,
+                                 std::string_view known_column) {
+  return std::make_unique<CsvTable>(std::move(text), std::move(name), known_column);
+}
+
+}  // namespace fg

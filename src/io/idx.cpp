@@ -1,0 +1,107 @@
+#include "io/idx.h"
+
+#include <zlib.h>
+
+#include <bit>
+#include <cmath>
+
+#include "fusegrad/dataset.h"
+#include "fusegrad/error.h"
+#include "graph/format.h"
+#include "io/files.h"
+
+namespace fg {
+namespace {
+
+/// zlib reads plain files as they are.
+class IdxReader {
+ public:
+  explicit IdxReader(const std::filesystem::path& path)
+      : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
+    if (!file_) open_to_read(path);  // which says why
+  }
+
+  [[noreturn]] void refuse(std::string_view problem) const {
+    throw InputError(std::format("{}: {}", path_.string(), problem));
+  }
+
+  /// Block by block, so that memory grows with what the file holds and not with what it claims.
+  template <class Stored, class Wanted>
+  std::vector<Wanted> read(int64_t count) {
+    std::vector<Wanted> values;
+    values.reserve(std::min<int64_t>(count, 1 << 26));
+    std::vector<std::array<std::byte, sizeof(Stored)>> block;
+    while (std::ssize(values) < count) {
+      block.resize(std::min<int64_t>(count - std::ssize(values), 1 << 18));
+      if (gzfread(block.data(), sizeof(Stored), block.size(), file_.get()) != block.size())
+        refuse("it is cut short or damaged; fetch it again");
+      values.resize(values.size() + block.size());
+      std::ranges::transform(block, values.end() - std::ssize(block), [](auto bytes) {
+        std::ranges::reverse(bytes);
+        return static_cast<Wanted>(std::bit_cast<Stored>(bytes));
+      });
+    }
+    return values;
+  }
+
+  std::vector<float> read_elements(int type, int64_t count) {
+    // clang-format off
+    switch (type) {
+      case 0x08: return read<uint8_t, float>(count);
+      case 0x09: return read<int8_t, float>(count);
+      case 0x0B: return read<int16_t, float>(count);
+      case 0x0C: return read<int32_t, float>(count);
+      case 0x0D: return read<float, float>(count);
+      case 0x0E: return read<double, float>(count);
+      default: refuse(std::format("IDX has no element type {}", type));
+    }
+    // clang-format on
+  }
+
+  /// Only at the end does zlib compare its checksum.
+  void require_end() {
+    int error = Z_OK;
+    const bool has_more = gzgetc(file_.get()) >= 0;
+    gzerror(file_.get(), &error);
+    if (has_more || error != Z_OK)
+      refuse("its data does not end as its header says; fetch it again");
+  }
+
+ private:
+  std::filesystem::path path_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+};
+
+}  // namespace
+
+IdxContents read_idx_contents(const std::filesystem::path& path) {
+  IdxReader reader(path);
+  const std::vector<int> magic = reader.read<uint8_t, int>(4);
+  if (magic[0] != 0 || magic[1] != 0 || magic[3] < 1 || magic[3] > 4)
+    reader.refuse("it is not an IDX file with 1 to 4 axes; if it is a table, unpack it first");
+  Shape shape;
+  double count = 1;
+  for (const int64_t size : reader.read<uint32_t, int64_t>(magic[3])) {
+    shape.push_back(size);
+    count *= static_cast<double>(size);
+  }
+  if (count == 0) reader.refuse(std::format("its shape {} is empty", shape));
+  if (count > most_dataset_values)
+    throw LimitError(std::format("{}: its shape {} is more than the limit of {} numbers",
+                                 path.string(), shape, most_dataset_values));
+  IdxContents contents{shape, reader.read_elements(magic[2], shape.elements())};
+  reader.require_end();
+  const auto bad =
+      std::ranges::find_if_not(contents.values, [](float x) { return std::isfinite(x); });
+  if (bad != contents.values.end())
+    reader.refuse(std::format("item {} holds NaN or infinity",
+                              (bad - contents.values.begin()) / (shape.elements() / shape[0]) + 1));
+  return contents;
+}
+
+Array read_idx(const std::filesystem::path& path) {
+  auto [shape, values] = read_idx_contents(path);
+  return {shape, std::move(values)};
+}
+
+}  // namespace fg

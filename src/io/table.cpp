@@ -1,0 +1,55 @@
+#include "fusegrad/table.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <format>
+
+#include "fusegrad/error.h"
+
+namespace fg {
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  const auto lower = [](char letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+  };
+  return std::ranges::equal(a, b, {}, lower, lower);
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const size_t length = end - text.data();
+  if (error == std::errc() && length == text.size())
+    return std::isfinite(value) ? std::optional(value) : std::nullopt;
+  if (error == std::errc() && text[length] == ',' && text.find('.') == std::string_view::npos) {
+    return parse_number(std::string(text).replace(length, 1, "."));
+  }
+  if (equal_ignoring_case(text, "true")) return 1;
+  return equal_ignoring_case(text, "false") ? std::optional(0.0) : std::nullopt;
+}
+
+std::optional<size_t> Table::find(std::string_view name) const {
+  const bool is_exact = std::ranges::find(columns_, name) != columns_.end();
+  std::optional<size_t> found;
+  for (size_t column = 0; column < columns_.size(); ++column) {
+    if (is_exact ? columns_[column] != name : !equal_ignoring_case(columns_[column], name))
+      continue;
+    if (found) refuse(column, std::format("column {} has this name too; rename one", *found + 1));
+    found = column;
+  }
+  return found;
+}
+
+std::string Table::location(size_t column) const {
+  const std::string name =
+      has_header_ && column < columns_.size() ? std::format(" ('{:.40}')", columns_[column]) : "";
+  return std::format("{}: column {}{}", location(), column + 1, name);
+}
+
+void Table::refuse(size_t column, std::string_view problem) const {
+  throw InputError(std::format("{}: {}", location(column), problem));
+}
+
+}  // namespace fg

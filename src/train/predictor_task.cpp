@@ -1,0 +1,138 @@
+#include "fusegrad/predictor_task.h"
+
+#include <cmath>
+#include <format>
+#include <numeric>
+
+#include "fusegrad/error.h"
+
+namespace fg {
+namespace {
+
+/// Not std::shuffle, whose order differs between standard libraries.
+void shuffle(std::vector<int64_t>& items, Random random) {
+  for (int64_t left = std::ssize(items); left > 1; --left)
+    std::swap(items[left - 1], items[random.below(left)]);
+}
+
+int64_t outputs_for(const Schema& schema) {
+  return schema.is_regression() ? 1 : std::ssize(schema.classes);
+}
+
+Shape likely_image(const Shape& example) {
+  if (example.rank() > 1) return example.rank() == 2 ? example.join({1}) : example;
+  const int64_t side = std::llround(std::sqrt(example[0]));
+  return side * side == example[0] ? Shape{side, side, 1} : Shape{1, example[0], 1};
+}
+
+}  // namespace
+
+NetworkConfig default_mlp(const Dataset& data) {
+  return {.input = {data.schema.shape.elements()},
+          .hidden = {256, 128},
+          .outputs = outputs_for(data.schema),
+          .dropout = data.schema.is_regression() ? 0 : 0.2};
+}
+
+NetworkConfig default_cnn(const Dataset& data, std::optional<Shape> image) {
+  NetworkConfig config = default_mlp(data);
+  const Shape input = image.value_or(likely_image(data.schema.shape));
+  if (input.rank() != 3 || input.elements() != config.input[0]) {
+    throw InputError(std::format(
+        "an example has {} numbers, which are not an image of [height, width, channels] = {}",
+        config.input[0], to_string(input)));
+  }
+  if (!image && input[0] <= 4 && input[2] > 4) {
+    throw InputError(
+        std::format("examples of {} seem to have their channels first; store them last, or confirm "
+                    "the order with --shape",
+                    to_string(input)));
+  }
+  config.input = input;
+  config.hidden = {128};
+  config.channels = {32, 64};
+  for (int64_t side = std::max(input[0], input[1]) / 4; side > 8; side /= 2)
+    config.channels.push_back(128);
+  if (config.dropout > 0) config.dropout = 0.3;
+  return config;
+}
+
+PredictorTask::Split PredictorTask::split(const Dataset& data) {
+  if (data.targets.empty() || std::ssize(data.targets) != data.size())
+    throw InputError("training needs examples with labels");
+  std::vector<int64_t> order(data.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (order.size() < 20) return {order, order};
+  shuffle(order, Random(0, "split"));
+  std::ranges::stable_sort(order, {}, [&](int64_t example) { return data.targets[example]; });
+  Split parts;
+  for (size_t i = 0; i < order.size(); ++i) {
+    const bool is_first_of_class = !data.schema.is_regression() && i > 0 &&
+                                   data.targets[order[i]] != data.targets[order[i - 1]];
+    (i % 10 == 5 && !is_first_of_class ? parts.validation : parts.training).push_back(order[i]);
+  }
+  if (parts.validation.empty()) parts.validation = order;
+  shuffle(parts.validation, Random(0, "checks"));  // so that any first part is a fair sample
+  std::ranges::sort(parts.training);
+  return parts;
+}
+
+PredictorTask::PredictorTask(Dataset data, const NetworkConfig& config)
+    : data_(std::move(data)),
+      split_(split(data_)),
+      predictor_(config, data_, split_.training),
+      fingerprint_(std::format("{} examples, checksums {:08x} {:08x}", data_.size(),
+                               checksum(std::as_bytes(std::span(data_.features))),
+                               checksum(std::as_bytes(std::span(data_.targets))))) {}
+
+Metadata PredictorTask::description() const {
+  Metadata description = predictor_.metadata();
+  description["data"] = fingerprint_;
+  return description;
+}
+
+Hyperparameters PredictorTask::defaults(std::optional<int64_t> chosen) const {
+  const int64_t examples = std::ssize(split_.training);
+  const int64_t batch = chosen.value_or(std::clamp<int64_t>(examples / 256 * 16, 32, 128));
+  const int64_t epochs = predictor_.network().config.channels.empty() ? 15 : 8;
+  return {.steps = std::clamp<int64_t>(epochs * examples / batch, 1000, 50'000),
+          .batch = batch,
+          .lr = 2e-3};
+}
+
+Recipe PredictorTask::recipe(double lr, const Variable& steps) const {
+  return {AdamW{.lr = lr, .beta2 = 0.99, .weight_decay = 0.05},
+          {.schedule = warmup_then_cosine(steps, 0), .clip_norm = 1}};
+}
+
+void PredictorTask::fill_batch(const Hyperparameters& run, int64_t step,
+                               std::vector<Array>& batch) {
+  const bool fits_number = data_.schema.is_regression();
+  if (batch.empty())
+    batch = {Array({run.batch, data_.schema.shape.elements()}),
+             Array({run.batch}, fits_number ? DType::f32 : DType::i32)};
+  const int64_t epoch_length = std::ssize(split_.training);
+  picked_.resize(run.batch);
+  for (int64_t row = 0; row < run.batch; ++row) {
+    const auto [epoch, position] = std::div(step * run.batch + row, epoch_length);
+    if (std::exchange(order_key_, {run.seed, epoch}) != std::pair(run.seed, epoch))
+      shuffle(order_ = split_.training, Random(run.seed, "epoch", epoch));
+    const float target = data_.targets[picked_[row] = order_[position]];
+    if (fits_number) {
+      batch[1].floats()[row] = target;
+    } else {
+      batch[1].ints()[row] = static_cast<int32_t>(target);
+    }
+  }
+  gather_examples(data_, picked_, batch[0]);
+}
+
+Job<Evaluation> PredictorTask::validate(const Device& device, int64_t most_examples) {
+  predictor_.place_on(device);
+  const auto first = split_.validation.begin();
+  const Assessment assessment = co_await predictor_.assess(
+      data_, {first, first + std::min(most_examples, validation_examples())});
+  co_return assessment.evaluation;
+}
+
+}  // namespace fg
