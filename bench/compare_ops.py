@@ -8,7 +8,7 @@ import torch
 from op_cases import Case, OpCases
 
 SIZES = {"small": (2, 16, 32), "large": (8, 256, 512)}
-SECONDS = 0.1
+SECONDS = 0.03
 PAUSE = 0.01  # lets the other side's threads stop spinning
 
 
@@ -34,7 +34,7 @@ def compare_ops(only: list[str]) -> None:
         for label, sizes in SIZES.items():
             case = cases.load(name, sizes, torch.float32)
             ours, theirs = [], []
-            for _ in range(2):
+            for _ in range(4):
                 time.sleep(PAUSE)
                 ours.append(cases.ask("time", name, *sizes, SECONDS))
                 time.sleep(PAUSE)

@@ -56,6 +56,8 @@ class Fuser {
         return add_scatter(id);
       case Op::Scan:
         return add_scan(id);
+      case Op::TopK:
+        return add_top_k(id);
       case Op::Attention:
       case Op::AttentionGrad:
         return add_attention(id);
@@ -160,6 +162,16 @@ class Fuser {
     homes_[id] = std::move(old);
   }
 
+  /// Many tiles read each element. So an operand that is scattered, as a convolution's filters are, is
+  /// put in order once, unless that would enlarge it.
+  Access matmul_operand(NodeId id, const Shape& shape) {
+    Access access = operand(id, shape);
+    const bool is_contiguous = innermost(access.layout.axes[1]).stride == 1 || innermost(access.layout.axes[2]).stride == 1;
+    if (is_contiguous || graph_[id].elements() > graph_[view_source(graph_, id)].elements() || homes_[id]) return access;
+    materialize(id);
+    return operand(id, shape);
+  }
+
   void add_matmul(NodeId id) {
     const Node& node = graph_[id];
     for (const NodeId input : node.inputs) recompute_if_cheap(view_source(graph_, input), id);
@@ -173,8 +185,8 @@ class Fuser {
                         .k = k,
                         .parts = is_cut ? node.shape[0] : 1,
                         .chunk = is_cut ? node.step : k,
-                        .a = operand(node.inputs[0], {batch, m, k}),
-                        .b = operand(node.inputs[1], {batch, k, n}),
+                        .a = matmul_operand(node.inputs[0], {batch, m, k}),
+                        .b = matmul_operand(node.inputs[1], {batch, k, n}),
                         .program = {}},
            id);
   }
@@ -203,6 +215,15 @@ class Fuser {
                                          operand(node.inputs[0], grid),
                                          {to.buffer, compose(to.layout, row_major(grid)).value()}},
                               id);
+    homes_[id] = Home{to, {writer}};
+  }
+
+  void add_top_k(NodeId id) {
+    const Node& input = graph_[graph_[id].inputs[0]];
+    const auto [rows, length, k] = std::array{input.shape.with(-1, 1).elements(), input.shape[-1], graph_[id].shape[-1]};
+    const Access to = destination(id);
+    const int writer = append(TopKKernel{rows, length, k, input.dtype, operand(graph_[id].inputs[0], {rows, length}),
+                                         {to.buffer, compose(to.layout, row_major({rows, k})).value()}}, id);
     homes_[id] = Home{to, {writer}};
   }
 

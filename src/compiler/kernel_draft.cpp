@@ -8,18 +8,6 @@
 namespace fg {
 namespace {
 
-/// Moves a program with the grid [1, size] to `grid`, which gives positions in the old one.
-bool regrid(Program& program, const Layout& grid) {
-  for (Layout* layout : layouts_of(program)) {
-    std::optional<Layout> moved = compose(*layout, grid);
-    if (!moved) return false;
-    *layout = std::move(*moved);
-  }
-  program.rows = size_of(grid.axes[0]);
-  program.cols = size_of(grid.axes[1]);
-  return true;
-}
-
 /// Makes the rows as long as they can be with every address evenly spaced along them.
 MapKernel with_even_rows(Program program) {
   int64_t cols = program.cols;
@@ -104,18 +92,17 @@ bool KernelDraft::add(NodeId id, const Access& destination, int self) {
 
 std::optional<int> KernelDraft::lower(NodeId id, const Layout& index) {
   if (const auto known = values_.find({id, index}); known != values_.end()) return known->second;
-  const std::optional<int> value =
-      (*homes_)[id] ? load(id, {.kind = Instruction::Load, .dtype = (*graph_)[id].dtype}, index)
-                    : compute(id, index);
+  const std::optional<Home>& home = (*homes_)[id];
+  const std::optional<int> value = home ? load(id, {.kind = Instruction::Load, .dtype = (*graph_)[id].dtype}, compose(home->access.layout, index)) : compute(id, index);
   if (value) values_[{id, index}] = *value;
   return value;
 }
 
-std::optional<int> KernelDraft::load(NodeId id, Instruction instruction, const Layout& index) {
+std::optional<int> KernelDraft::load(NodeId id, Instruction instruction, const std::optional<Layout>& addresses) {
   const Home& home = (*homes_)[id].value();
   // This kernel computes it, but at other points of the grid, which may not have run yet.
   if (home.writers.contains(self_)) return blame(id);
-  const std::optional<Layout> addresses = compose(home.access.layout, index);
+  
   if (!addresses) return blame(id);
   dependencies.insert(home.writers.begin(), home.writers.end());
   instruction.access = {home.access.buffer, *addresses};
@@ -150,22 +137,22 @@ std::optional<int> KernelDraft::gather(NodeId id, const Layout& index) {
   const Node& node = (*graph_)[id];
   NodeId table = node.inputs[0];
   const int64_t rows = (*graph_)[table].shape[1];
-  while (!(*homes_)[table] && (*graph_)[table].op == Op::Reshape)
-    table = (*graph_)[table].inputs[0];
-  const std::optional<Home>& home = (*homes_)[table];
-  if (!home || home->access.layout.axes != row_major({(*graph_)[table].elements()}).axes)
-    return blame(table);
+  std::optional<Layout> layout = row_major((*graph_)[table].shape);
+  for (; layout && !(*homes_)[table]; table = (*graph_)[table].inputs[0]) {
+    if (!is_view((*graph_)[table].op)) return blame(table);
+    layout = compose(view_layout(*graph_, (*graph_)[table]), *layout);
+  }
+  if (layout) layout = compose((*homes_)[table].value().access.layout, *layout);
+  if (!layout || layout->axes[1].size() > 1) return blame(node.inputs[0]);
 
   const auto [batch, picks, cols] = std::array{node.shape[0], node.shape[1], node.shape[2]};
+  const Mode row_step{rows, innermost(std::exchange(layout->axes[1], {{picks, 0}})).stride};
   const auto id_index = compose({0, {{{batch * picks, 1}, {cols, 0}}}}, index);
-  const auto first_row = compose({0, {{{batch, rows * cols}, {picks, 0}, {cols, 1}}}}, index);
+  const auto first_row = compose(*layout, index);
   if (!id_index || !first_row) return blame(id);
   const std::optional<int> row = lower(node.inputs[1], *id_index);
   if (!row) return std::nullopt;
-  return load(
-      table,
-      {.kind = Instruction::Gather, .dtype = node.dtype, .args = {*row}, .table = {rows, cols}},
-      *first_row);
+  return load(table, {.kind = Instruction::Gather, .dtype = node.dtype, .args = {*row}, .table = row_step}, first_row);
 }
 
 std::nullopt_t KernelDraft::blame(NodeId id) {

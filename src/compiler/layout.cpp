@@ -56,17 +56,7 @@ int64_t size_of(const Axis& axis) {
   return size;
 }
 
-Mode innermost(const Axis& axis) { return axis.empty() ? Mode{1, 0} : axis.back(); }
 
-int64_t offset_at(const Axis& axis, int64_t position) {
-  if (axis.empty()) return 0;
-  int64_t offset = 0;
-  for (size_t i = axis.size() - 1; i > 0; --i) {
-    offset += position % axis[i].size * axis[i].stride;
-    position /= axis[i].size;
-  }
-  return offset + position * axis[0].stride;
-}
 
 bool varies(const Axis& axis) {
   return std::ranges::any_of(axis, [](const Mode& mode) { return mode.stride != 0; });

@@ -28,9 +28,17 @@ struct Layout {
 
 int64_t size_of(const Axis& axis);
 /// The fastest mode; (1, 0) for an axis of size 1.
-Mode innermost(const Axis& axis);
+inline Mode innermost(const Axis& axis) { return axis.empty() ? Mode{1, 0} : axis.back(); }
 /// What `axis` adds to the address at `position`.
-int64_t offset_at(const Axis& axis, int64_t position);
+inline int64_t offset_at(const Axis& axis, int64_t position) {
+  if (axis.empty()) return 0;
+  int64_t offset = 0;
+  for (size_t i = axis.size() - 1; i > 0; --i) {
+    offset += position % axis[i].size * axis[i].stride;
+    position /= axis[i].size;
+  }
+  return offset + position * axis[0].stride;
+}
 /// Whether the address changes along `axis`.
 bool varies(const Axis& axis);
 

@@ -48,6 +48,17 @@ std::vector<Layout*> layouts_of(Program& program) {
   return layouts;
 }
 
+bool regrid(Program& program, const Layout& grid) {
+  for (Layout* layout : layouts_of(program)) {
+    std::optional<Layout> moved = compose(*layout, grid);
+    if (!moved) return false;
+    *layout = std::move(*moved);
+  }
+  program.rows = size_of(grid.axes[0]);
+  program.cols = size_of(grid.axes[1]);
+  return true;
+}
+
 Program* program_of(Kernel& kernel) {
   return std::visit(
       [](auto& kind) -> Program* {
@@ -73,7 +84,11 @@ void for_each_access(const Kernel& kernel, const AccessVisitor& visit) {
                    visit(scan.input, false);
                    visit(scan.output, true);
                  },
-                 [&](const AttentionKernel& attention) { visit_attention(attention, visit); },
+                 [&](const TopKKernel& top) {
+ visit(top.input, false);
+ visit(top.positions, true);
+ },
+ [&](const AttentionKernel& attention) { visit_attention(attention, visit); },
                  [](const auto&) {},
              },
              kernel);

@@ -93,6 +93,14 @@ struct ScanKernel {
   Access output;
 };
 
+/// Only for a target that has it.
+struct TopKKernel {
+  int64_t rows, length, k;
+  DType dtype;
+  Access input;      // [rows, length]
+  Access positions;  // [rows, k]
+};
+
 /// Every access has the axes [batch, heads, time, size]. Except in the mask, each is a single mode
 /// and the last is contiguous.
 struct AttentionKernel {
@@ -110,7 +118,7 @@ struct AttentionKernel {
 };
 
 using Kernel =
-    std::variant<MapKernel, RowKernel, MatmulKernel, ScatterKernel, ScanKernel, AttentionKernel>;
+    std::variant<MapKernel, RowKernel, MatmulKernel, ScatterKernel, ScanKernel, TopKKernel, AttentionKernel>;
 
 struct Buffer {
   enum Role : uint8_t { Temporary, Input, Output, State };
@@ -141,6 +149,9 @@ struct Plan {
 std::vector<std::array<bool, 2>> variation_of(const Program& program, int reduced = 1);
 /// Those of its loads, indices, gathers and stores.
 std::vector<Layout*> layouts_of(Program& program);
+/// Moves a program with the grid [1, size] to `grid`, which gives positions in the old one.
+/// On failure the program is spoilt.
+bool regrid(Program& program, const Layout& grid);
 
 /// The program of a kernel that has one, or null.
 const Program* program_of(const Kernel& kernel);

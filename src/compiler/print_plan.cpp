@@ -77,7 +77,8 @@ std::string summary(const Kernel& kernel) {
           [](const ScanKernel& k) {
             return std::format("scan {}x{}x{}", k.outer, k.length, k.inner);
           },
-          [](const AttentionKernel& k) {
+          [](const TopKKernel& k) { return std::format("top {} of {}x{}", k.k, k.rows, k.length); },
+ [](const AttentionKernel& k) {
             return std::format("attention{} {}x{}x{}x{}", k.backward ? " backward" : "",
                                k.batch * k.heads, k.queries, k.keys, k.size);
           },

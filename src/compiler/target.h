@@ -34,6 +34,7 @@ struct Target {
   int64_t matmul_chunk = 1;
   /// Whether many updates to a small table go to partial tables first.
   bool stages_scatters = false;
+  bool has_top_k = false;
 };
 
 }  // namespace fg

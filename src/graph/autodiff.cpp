@@ -111,6 +111,7 @@ class Backward {
       case Op::State:
       case Op::Constant:
       case Op::Iota:
+      case Op::TopK:
       case Op::Attention:  // reached through its Result
       case Op::AttentionGrad:
         return;

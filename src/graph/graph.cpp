@@ -8,7 +8,7 @@ namespace {
 
 std::string op_name(const Graph& graph, const Node& node) {
   constexpr std::array names = {"input",   "state",     "constant",       "iota",    "map",
-                                "reduce",  "cumsum",    "reshape",        "permute", "slice",
+                                "reduce",  "cumsum", "top_k",    "reshape",        "permute", "slice",
                                 "windows", "broadcast", "concat",         "matmul",  "gather",
                                 "scatter", "attention", "attention_grad", "result"};
   if (node.op == Op::Map) return std::string(info(node.scalar).name);

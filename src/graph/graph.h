@@ -18,7 +18,8 @@ enum class Op : uint8_t {
   Map,            // `scalar` of inputs that all have this shape
   Reduce,         // combines by `scalar` along `axes`, which keep size 1
   Scan,           // the running sum along `axis`
-  Reshape,        //
+  TopK,  // the positions of the largest along the last axis, in order; NaN counts as infinity
+  Reshape,  //
   Permute,        // axis i is the input's axis axes[i]
   Slice,          // along `axis`, element i is the input's index + i * step
   Windows,        // `axis` becomes two; element (i, j) is the input's i * step + j

@@ -141,6 +141,6 @@ Tensor gelu_tanh(const Operand& x) {
   return x * sigmoid(x * (x * x * (slope * 0.044715) + slope));
 }
 
-Tensor gelu(const Operand& x) { return x * (erf(x * (1 / std::numbers::sqrt2)) * 0.5 + 0.5); }
+Tensor gelu(const Operand& x) { return apply(ScalarOp::Gelu, {x}); }
 
 }  // namespace fg

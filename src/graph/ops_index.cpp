@@ -1,49 +1,15 @@
 // Ops whose addresses are data.
-#include <cmath>
-
 #include "graph/primitives.h"
 
 namespace fg {
-namespace {
 
-/// [..., n] and the ids [..., picks] give [..., picks].
+
 Tensor pick_in_rows(const Tensor& x, const Tensor& ids) {
   const int64_t rows = x.shape().with(-1, 1).elements();
   return reshape(gather(reshape(x, {rows, x.size(-1), 1}), reshape(ids, {rows, ids.size(-1)})),
                  ids.shape());
 }
 
-/// Whether, in top_k's order, the first key and position come after the second.
-Tensor comes_after(const Tensor& key, const Tensor& position, const Tensor& other_key,
-                   const Tensor& other_position) {
-  return where(position > other_position, key <= other_key, key < other_key);
-}
-
-/// k passes over each row.
-Tensor largest_one_by_one(const Tensor& keys, int64_t k) {
-  const Tensor positions = arange(keys.size(-1));
-  const Tensor least = full({}, identity_of(ScalarOp::Max, keys.dtype()),
-                            keys.dtype() == DType::f32 ? DType::f32 : DType::i32);
-  Tensor is_left = Operand(true);
-  std::vector<Tensor> found;
-  while (std::ssize(found) < k) {
-    const Tensor largest = max(where(is_left, keys, least), -1, true);
-    found.push_back(min(where(is_left & (keys == largest), positions, keys.size(-1)), -1, true));
-    is_left = comes_after(keys, positions, largest, found.back());
-  }
-  return concat(found, -1);
-}
-
-/// Compares all pairs, in two kernels however large k is.
-Tensor largest_by_rank(const Tensor& keys, int64_t k) {
-  const Tensor positions = arange(keys.size(-1));
-  const Tensor ranks = sum(
-      comes_after(unsqueeze(keys, -1), unsqueeze(positions, -1), unsqueeze(keys, -2), positions),
-      -1);
-  return sum(where(unsqueeze(ranks, -2) == unsqueeze(arange(k), -1), positions, 0), -1);
-}
-
-}  // namespace
 
 Tensor gather(const Tensor& table, const Tensor& ids) {
   return emit(
@@ -93,9 +59,7 @@ TopK top_k(const Operand& x, int64_t k, int axis) {
   if (k < 1 || k > x.size(axis))
     fail("top_k", "axis {} of {} has no {} largest", axis, x.shape(), k);
   const Tensor rows = swap_axes(x, axis, -1);
-  const Tensor keys = x.dtype() == DType::f32 ? where(is_nan(rows), INFINITY, rows) : rows;
-  const Tensor indices =
-      k > 4 && 16 * k > x.size(axis) ? largest_by_rank(keys, k) : largest_one_by_one(keys, k);
+  const Tensor indices = emit({.op = Op::TopK, .dtype = DType::i32, .shape = rows.shape().with(-1, k)}, {rows});
   return {swap_axes(pick_in_rows(rows, indices), axis, -1), swap_axes(indices, axis, -1)};
 }
 

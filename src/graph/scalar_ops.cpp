@@ -5,7 +5,7 @@
 #include <limits>
 #include <numbers>
 
-#include "fusegrad/ops.h"
+#include "graph/primitives.h"
 
 namespace fg {
 namespace {
@@ -26,6 +26,10 @@ double to_int(double x) {
   using Limits = std::numeric_limits<int32_t>;
   return std::isnan(x) ? 0 : std::clamp<double>(std::trunc(x), Limits::min(), Limits::max());
 }
+
+constexpr double peak_density = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+
+double normal_below(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
 
 /// The gradient of a minimum or maximum for one operand. A tie shares it, as in PyTorch.
 Tensor share(const Tensor& g, const Tensor& wins, const Tensor& tie) {
@@ -61,6 +65,9 @@ constexpr auto table = std::to_array<ScalarInfo>({
   {Tanh,     "tanh",     1, Float, 12, "fg_tanh($a)",     FOLD(std::tanh(a)),     {D(g * (1 - y * y))}},
   {Sigmoid,  "sigmoid",  1, Float, 12, "fg_sigmoid($a)",  FOLD(1 / (1 + std::exp(-a))), {D(g * (y * (1 - y)))}},
   {Softplus, "softplus", 1, Float, 20, "fg_softplus($a)", FOLD(std::max(a, 0.0) + std::log1p(std::exp(-std::abs(a)))), {D(g * sigmoid(a))}},
+  {Gelu,     "gelu",     1, Float, 12, "fg_gelu($a)",     FOLD(a * normal_below(a)), {D(g * map(GeluSlope, DType::f32, {a}))}},
+  {GeluSlope, "gelu_slope", 1, Float, 12, "fg_gelu_slope($a)", FOLD(normal_below(a) + a * std::exp(-a * a / 2) * peak_density),
+      {D(g * exp(a * a * -0.5) * (2 - a * a) * peak_density)}},
 
   {Add, "add",      2, Number, 1, "$a + $b",        FOLD(a + b), {D(g), D(g)}},
   {Sub, "subtract", 2, Number, 1, "$a - $b",        FOLD(a - b), {D(g), D(-g)}},

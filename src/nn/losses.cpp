@@ -30,7 +30,8 @@ Tensor class_loss(std::string_view op, const Tensor& scores, const Tensor& targe
       options.reduction == Reduction::mean ? maximum(sum(cast(counts, DType::f32)), 1) : Operand(1);
 
   const Tensor shifted = normalize ? scores - stop_gradient(max(scores, -1, true)) : scores;
-  Tensor losses = -sum(where(arange(scores.size(-1)) == unsqueeze(targets, -1), shifted, 0), -1);
+  const Tensor column = unsqueeze(targets, -1);
+  Tensor losses = -sum(normalize ? where(arange(scores.size(-1)) == column, shifted, 0) : pick_in_rows(scores, column), -1);
   if (smoothing > 0) losses = losses * (1 - smoothing) - mean(shifted, -1) * smoothing;
   if (normalize) losses = losses + log(sum(exp(shifted), -1));
   losses = where(counts, losses, 0);

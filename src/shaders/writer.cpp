@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <stdexcept>
 
 namespace fg::shaders {
 namespace {
@@ -148,7 +149,8 @@ Shader generate(const Kernel& kernel, const Plan& plan, const GpuLimits& limits,
                 const Dialect& dialect) {
   Writer writer(plan, limits, dialect);
   writer.line("// {}", summary(kernel));
-  return std::visit([&](const auto& kind) { return generate(kind, writer); }, kernel);
+  return std::visit(Overloaded{[&](const auto& kind) { return generate(kind, writer); },
+ [](const TopKKernel&) -> Shader { throw std::logic_error("top_k was not expanded for a GPU"); }}, kernel);
 }
 
 }  // namespace fg::shaders

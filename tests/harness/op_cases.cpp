@@ -152,6 +152,7 @@ std::vector<OpCase> op_cases(const Sizes& sizes) {
     {"conv2d_grouped", {image, {{2 * channels, channels / 2, 2, 3}}}, OP(conv2d(a, b, {.groups = 2})), "F.conv2d(a, b, groups=2)"},
     {"conv2d_depthwise", {image, {{channels, 1, 3, 3}}}, OP(conv2d(a, b, {.padding = 1, .groups = channels})), "F.conv2d(a, b, padding=1, groups=len(b))"},
     {"conv1d",         {signal, {{channels, channels, 3}}}, OP(conv1d(a, b, {.padding = 2})), "F.conv1d(a, b, padding=2)"},
+    {"conv1d_pointwise", {signal, {{channels, channels, 1}}}, OP(conv1d(a, b, {.padding = 1})), "F.conv1d(a, b, padding=1)"},
     {"conv1d_strided", {signal, {{4, channels / 2, 2}}}, OP(conv1d(a, b, {.stride = 3, .groups = 2})), "F.conv1d(a, b, stride=3, groups=2)"},
     {"max_pool2d",     {image},             OP(max_pool2d(a, 2)),      "F.max_pool2d(a, 2)"},
     {"max_pool2d_padded", {image},          OP(max_pool2d(a, 3, {.stride = 2, .padding = 1})), "F.max_pool2d(a, 3, 2, 1)"},

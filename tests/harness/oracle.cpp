@@ -71,6 +71,8 @@ double scalar(ScalarOp op, double a, double b, double c) {
     case Tanh: return std::tanh(a);
     case Sigmoid: return 1 / (1 + std::exp(-a));
     case Softplus: return a > 40 ? a : std::log1p(std::exp(a));
+    case Gelu: return a * (1 + std::erf(a / std::sqrt(2))) / 2;
+    case GeluSlope: return (1 + std::erf(a / std::sqrt(2))) / 2 + a * std::exp(-a * a / 2) / std::sqrt(2 * std::acos(-1));
     case Add: return a + b;
     case Sub: return a - b;
     case Mul: return a * b;
@@ -196,6 +198,14 @@ Exact evaluate(const Node& node, const Operands& in) {
             element(*in[0], at) +
             (at[node.axis] > 0 ? element(result, at.with(node.axis, at[node.axis] - 1)) : 0);
       });
+      return result;
+    case Op::TopK:
+      for (int64_t row = 0, length = in[0]->shape[-1]; row * length < std::ssize(in[0]->values); ++row) {
+        std::vector<int64_t> order(length);
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, std::greater(), [&](int64_t i) { return in[0]->values[row * length + i]; });
+        std::copy_n(order.begin(), node.shape[-1], &result.values[row * node.shape[-1]]);
+      }
       return result;
     case Op::Reshape:
       result.values = in[0]->values;

@@ -23,16 +23,20 @@ class CpuMemory final : public BackendMemory {
     // Huge pages spare the address translation that strided reads would otherwise wait for.
     constexpr int64_t huge_page = 2 << 20;
     const int64_t alignment = size * element_bytes >= huge_page / 4 ? huge_page : 128;
-    const int64_t bytes = round_up((size + 1) * element_bytes, alignment);
+    // Arrays that all start on a page would compete for the same sets of each cache.
+    static std::atomic<int64_t> allocations = 0;
+    const int64_t stagger = alignment == huge_page ? allocations++ % 16 * 1104 : 0;
+    const int64_t bytes = round_up((stagger + size + 1) * element_bytes, alignment);
     alignment_ = std::align_val_t{static_cast<size_t>(alignment)};
-    data_ = static_cast<float*>(operator new(bytes, alignment_, std::nothrow));
-    if (!data_) throw LimitError(std::format("cannot allocate {} on the cpu", format_bytes(bytes)));
+    start_ = operator new(bytes, alignment_, std::nothrow);
+    if (!start_) throw LimitError(std::format("cannot allocate {} on the cpu", format_bytes(bytes)));
 #ifdef __linux__
-    if (alignment == huge_page) madvise(data_, bytes, MADV_HUGEPAGE);
+    if (alignment == huge_page) madvise(start_, bytes, MADV_HUGEPAGE);
 #endif
+    data_ = static_cast<float*>(start_) + stagger;
     std::fill_n(data_, size, 0.0F);
   }
-  ~CpuMemory() override { operator delete(data_, alignment_); }
+  ~CpuMemory() override { operator delete(start_, alignment_); }
 
   float* data() const { return data_; }
 
@@ -51,6 +55,7 @@ class CpuMemory final : public BackendMemory {
   }
 
  private:
+  void* start_;
   float* data_;
   std::align_val_t alignment_;
 };
@@ -149,7 +154,8 @@ class CpuBackend final : public Backend {
                  .contiguous_sums = {.longest = 16384, .chunk = 2048},
                  .strided_sums = {.longest = 128, .chunk = 16},
                  .matmul_tiles = 16,
-                 .matmul_chunk = 2048};
+                 .matmul_chunk = 2048,
+ .has_top_k = true};
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "backends/cpu/simd.h"
+#include "backends/cpu/matrix_view.h"
 #include "backends/cpu/thread_pool.h"
 #include "compiler/plan.h"
 
@@ -19,6 +19,8 @@ struct Context {
   float* address(const Access& access) const {
     return buffers[access.buffer] + access.layout.offset;
   }
+  /// Of an access with two axes.
+  MatrixView view(const Access& access) const { return {address(access), access.layout.axes[0], access.layout.axes[1]}; }
 };
 
 class CpuKernel : public ThreadPool::Job {
@@ -32,6 +34,7 @@ std::unique_ptr<CpuKernel> build_kernel(const RowKernel& kernel, const Context& 
 std::unique_ptr<CpuKernel> build_kernel(const MatmulKernel& kernel, const Context& context);
 std::unique_ptr<CpuKernel> build_kernel(const ScatterKernel& kernel, const Context& context);
 std::unique_ptr<CpuKernel> build_kernel(const ScanKernel& kernel, const Context& context);
+std::unique_ptr<CpuKernel> build_kernel(const TopKKernel& kernel, const Context& context);
 std::unique_ptr<CpuKernel> build_kernel(const AttentionKernel& kernel, const Context& context);
 
 }  // namespace fg::cpu

@@ -62,15 +62,21 @@ bool reads_across_rows(const Program& program) {
   });
 }
 
+/// Short rows would leave vectors mostly empty, so several become one.
+Program with_longer_rows(const Program& given) {
+  Program flat = with_layouts(given, [](Layout& layout) { layout.axes = {{}, flattened(layout).axes[0]}; });
+  flat.cols *= std::exchange(flat.rows, 1);
+  for (int64_t cols = 2 * max_lanes; cols <= tile_elements; ++cols) {
+    if (flat.cols % cols != 0) continue;
+    if (Program cut = flat; regrid(cut, row_major({flat.cols / cols, cols}))) return cut;
+  }
+  return flat;
+}
+
 }  // namespace
 
 std::unique_ptr<CpuKernel> build_kernel(const MapKernel& kernel, const Context& context) {
-  Program program = kernel.program;
-  if (program.cols < 8) {  // vectors would be mostly empty, so let them span several rows
-    program = with_layouts(program,
-                           [](Layout& layout) { layout.axes = {{}, flattened(layout).axes[0]}; });
-    program.cols *= std::exchange(program.rows, 1);
-  }
+  const Program program = kernel.program.cols < 8 ? with_longer_rows(kernel.program) : kernel.program;
   const int64_t cols = std::min(
       program.cols, reads_across_rows(program) ? tile_elements / max_lanes : tile_elements);
   return std::make_unique<GridKernel>(program, context, rows_that_fit(program, cols), cols, false);
@@ -86,12 +92,17 @@ std::unique_ptr<CpuKernel> build_kernel(const RowKernel& kernel, const Context& 
       with_layouts(given, [](Layout& layout) { std::swap(layout.axes[0], layout.axes[1]); });
   std::swap(turned.rows, turned.cols);
   int64_t cols = std::max<int64_t>(tile_elements / turned.rows / max_lanes, 2) * max_lanes;
-  // Tiles that end where the contiguous stretches of memory do can be read in place.
+  // Tiles that end where the contiguous stretches of memory do can be read in place, but are slow if tiny.
   for (const Layout* layout : layouts_of(turned)) {
     const int64_t stretch = innermost(layout->axes[1]).size;
     if (layout->axes[1].size() == 1 || stretch < max_lanes) continue;
-    if (stretch <= 4 * cols) cols = stretch;
-    while (cols > max_lanes && stretch % cols != 0) cols -= max_lanes;
+    if (2 * stretch <= cols) {
+      cols = cols / stretch * stretch;
+    } else if (stretch <= 4 * cols) {
+      cols = stretch;
+    } else {
+      for (int64_t even = cols; 2 * even >= cols && stretch % cols != 0; even -= max_lanes) cols = stretch % even == 0 ? even : cols;
+    }
     break;
   }
   return std::make_unique<GridKernel>(turned, context, turned.rows, std::min(cols, turned.cols),

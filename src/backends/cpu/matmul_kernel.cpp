@@ -111,17 +111,11 @@ class Matmul final : public CpuKernel {
       b.read_panels(simd, {k, first_col, depth, cols}, packed_b);
       for (int64_t band = 0; band < rows; band += band_rows) {
         const Rect source{first_row + band, k, std::min(band_rows, rows - band), depth};
-        Tile left{a.corner(source), a.row_stride(), true};
-        if (!a.is_plain(source)) {
-          a.read(simd, source, {packed_a, packed_a_stride()});
-          left = {packed_a, packed_a_stride(), true};
-        }
+        const Band left = band_of(a, source, packed_a);
         for (int64_t row = 0; row < source.rows; row += strip_rows_) {
           const int64_t height = std::min(strip_rows_, source.rows - row);
           const TileOut c = sums_at(band + row);
-          simd.gemm({.a = left.data + row * left.stride,
-                     .a_row = left.stride,
-                     .a_col = 1,
+          simd.gemm({.a = left.data + row * left.row_stride, .a_row = left.row_stride, .a_col = left.col_stride,
                      .b = packed_b,
                      .b_row = simd.panel_width,
                      .b_panel = depth * simd.panel_width,
@@ -138,7 +132,24 @@ class Matmul final : public CpuKernel {
     }
   }
 
+
  private:
+  struct Band {
+    const float* data;
+    int64_t row_stride, col_stride;
+  };
+
+  /// Some rows of `a`: in place if they are a plain matrix, or else copied in the order they lie in.
+  Band band_of(const MatrixView& a, const Rect& rect, float* packed) const {
+    if (a.is_plain(rect)) return {a.corner(rect), a.row_stride(), 1};
+    if (has_runs(a.rows) && !has_runs(a.cols)) {
+      MatrixView{a.base, a.cols, a.rows}.read(context_.simd, {rect.col, rect.row, rect.cols, rect.rows}, {packed, band_rows});
+      return {packed, 1, band_rows};
+    }
+    a.read(context_.simd, rect, {packed, packed_a_stride()});
+    return {packed, packed_a_stride(), 1};
+  }
+
   /// An odd number of cache lines, so that the rows fall into different sets of the cache.
   int64_t packed_a_stride() const { return (block_.depth / max_lanes | 1) * max_lanes; }
 

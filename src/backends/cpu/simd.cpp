@@ -13,6 +13,7 @@
 #include <hwy/highway.h>
 
 #include "backends/cpu/simd_gemm-inl.h"
+#include "backends/cpu/simd_moves-inl.h"
 #include "backends/cpu/simd_softmax-inl.h"
 #include "backends/cpu/simd_tiles-inl.h"
 
@@ -27,7 +28,9 @@ const Simd& table() {
                          .map = map_function,
                          .multiply_add = map_tile<MultiplyAdd>,
                          .reduce = reduce_function,
-                         .copy = copy,
+                         .read_patches = read_patches,
+.write_patches = write_patches,
+.shuffle = shuffle,
                          .spread = spread,
                          .ramp = ramp,
                          .transpose = transpose,

@@ -2,6 +2,8 @@
 // around them is ordinary C++. Memory is addressed as floats; integers are the same bits.
 #pragma once
 
+#include <span>
+
 #include "graph/scalar_ops.h"
 
 namespace fg::cpu {
@@ -21,6 +23,24 @@ struct Tile {
 struct TileOut {
   float* data;
   int64_t stride;
+};
+
+/// Evenly spaced addresses: `length` positions, from position `at` of a tile and from `offset` in memory.
+struct Stretch {
+  int64_t at, length, offset;
+};
+
+/// A matrix in memory, in pieces whose columns are contiguous.
+struct Patchwork {
+  float* base;
+  int64_t row_stride;
+  std::span<const Stretch> rows, cols;
+};
+
+/// A vector whose elements lie among `span` neighbours, in any order.
+struct Shuffle {
+  std::array<int32_t, max_lanes> picks;
+  int64_t start, span;
 };
 
 /// An elementwise function is given three operands, whether it needs them or not.
@@ -68,7 +88,10 @@ struct Simd {
   TileFunction multiply_add;
   /// Gives one vector for each row, or with `down_columns` a single row.
   TileFunction (*reduce)(ScalarOp op, DType dtype, bool down_columns);
-  void (*copy)(Tile from, TileOut out, int64_t rows, int64_t cols);
+  void (*read_patches)(const Patchwork& patches, TileOut out);
+  void (*write_patches)(const Patchwork& patches, Tile tile);
+  /// Writes one whole vector for each.
+  void (*shuffle)(const float* from, std::span<const Shuffle> shuffles, float* out);
   /// Spreads the first element of each row over a vector.
   void (*spread)(const float* from, int64_t stride, float* out, int64_t rows);
   /// first + row * row_step + col * col_step, as integers.

@@ -42,42 +42,43 @@ HWY_INLINE Floats polynomial(Floats x, const std::array<float, N>& coefficients)
   return sum;
 }
 
-/// Unlike Min and Max, these keep NaN.
+// These keep NaN. On x86, Min and Max give their second operand if either is NaN.
 HWY_INLINE Floats at_most(Floats x, float high) {
-  return hn::IfThenElse(hn::Gt(x, splat(high)), splat(high), x);
+  return HWY_ARCH_X86 ? hn::Min(splat(high), x) : hn::IfThenElse(hn::Gt(x, splat(high)), splat(high), x);
 }
 HWY_INLINE Floats at_least(Floats x, float low) {
-  return hn::IfThenElse(hn::Lt(x, splat(low)), splat(low), x);
+  return HWY_ARCH_X86 ? hn::Max(splat(low), x) : hn::IfThenElse(hn::Lt(x, splat(low)), splat(low), x);
 }
 
-/// e^r * 2^n, for |r| <= ln(2) / 2 and a whole n in [-252, 254].
-HWY_INLINE Floats scaled_exp(Floats r, Floats n) {
-  constexpr std::array taylor = {1 / 5040.0F, 1 / 720.0F, 1 / 120.0F, 1 / 24.0F,
-                                 1 / 6.0F,    0.5F,       1.0F,       1.0F};
+/// 2^(f + n), for |f| <= 1 / 2 and a whole n in [-252, 254]. The polynomial is a minimax fit, to 1e-7.
+HWY_INLINE Floats scaled_exp2(Floats f, Floats n) {
+  constexpr std::array fit = {0.0013264727F, 0.009671513F, 0.055507336F, 0.24022242F, 0.693147F, 1.0F};
 #if HWY_TARGET <= HWY_AVX3
-  return hn::MulByFloorPow2(polynomial(r, taylor), n);
+  return hn::MulByFloorPow2(polynomial(f, fit), n);
 #else
   const Ints exponent = hn::Add(hn::ConvertInRangeTo(di, n), hn::Set(di, 2 * 127));
   const Ints half = hn::ShiftRight<1>(exponent);  // two factors, so that each is a normal float
-  return hn::Mul(hn::Mul(polynomial(r, taylor), as_floats(hn::ShiftLeft<23>(half))),
-                 as_floats(hn::ShiftLeft<23>(hn::Sub(exponent, half))));
+  return hn::Mul(hn::Mul(polynomial(f, fit), as_floats(hn::ShiftLeft<23>(half))), as_floats(hn::ShiftLeft<23>(hn::Sub(exponent, half))));
 #endif
 }
 
 HWY_INLINE Floats exp(Floats x) {
   constexpr float ln2_high = 0.693359375F;  // few bits, so that n times it is exact
   constexpr auto ln2_low = static_cast<float>(std::numbers::ln2 - ln2_high);
+  const Floats log2e = splat(std::numbers::log2e_v<float>);
   x = at_most(at_least(x, -110), 90);
-  const Floats n = hn::Round(hn::Mul(x, splat(std::numbers::log2e_v<float>)));
-  return scaled_exp(hn::NegMulAdd(n, splat(ln2_low), hn::NegMulAdd(n, splat(ln2_high), x)), n);
+  const Floats n = hn::Round(hn::Mul(x, log2e));
+  return scaled_exp2(hn::Mul(hn::NegMulAdd(n, splat(ln2_low), hn::NegMulAdd(n, splat(ln2_high), x)), log2e), n);
+}
+
+/// 2^x, for x in [-252, 128).
+HWY_INLINE Floats exp2_in_range(Floats x) {
+  const Floats n = hn::Round(x);
+  return scaled_exp2(hn::Sub(x, n), n);
 }
 
 /// 2^x, for x < 128.
-HWY_INLINE Floats exp2(Floats x) {
-  x = at_least(x, -160);
-  const Floats n = hn::Round(x);
-  return scaled_exp(hn::Mul(hn::Sub(x, n), splat(std::numbers::ln2_v<float>)), n);
-}
+HWY_INLINE Floats exp2(Floats x) { return exp2_in_range(at_least(x, -160)); }
 
 HWY_INLINE Floats log(Floats x) {
   const auto ordinary = hn::And(hn::Gt(x, hn::Zero(df)), hn::Lt(x, splat(infinity)));
@@ -102,6 +103,16 @@ HWY_INLINE Floats erf(Floats x) {
   const Floats far = hn::Sub(splat(1), exp2(hn::Mul(size, polynomial(size, erf_exponent))));
   const Floats near = hn::Mul(x, polynomial(hn::Mul(x, x), erf_series));
   return hn::IfThenElse(hn::Lt(size, splat(erf_series_limit)), near, hn::CopySignToAbs(far, x));
+}
+
+template <bool Slope>
+HWY_INLINE Floats gelu(Floats x) {
+  const Floats size = at_most(hn::Abs(x), tail_limit);
+  const Floats t = hn::Div(splat(1), hn::MulAdd(size, splat(tail_scale), splat(1)));
+  const Floats density = exp2_in_range(polynomial(hn::Mul(size, size), density_exponent));
+  if (!Slope) return hn::NegMulAdd(hn::Mul(hn::Mul(size, t), polynomial(t, tail_ratio)), density, at_least(x, 0));
+  const Floats on_the_left = hn::Mul(density, hn::MulSub(t, polynomial(t, tail_ratio), size));
+  return hn::IfThenElse(hn::Lt(x, hn::Zero(df)), on_the_left, hn::Sub(splat(1), on_the_left));
 }
 
 HWY_INLINE Floats tanh(Floats x) {
@@ -189,6 +200,7 @@ struct Primitive {
     else if constexpr (Op == Tanh) return tanh(a);
     else if constexpr (Op == Sigmoid) return sigmoid(a);
     else if constexpr (Op == Softplus) return softplus(a);
+    else if constexpr (Op == Gelu || Op == GeluSlope) return gelu<Op == GeluSlope>(a);
     else if constexpr (Op == Div) return hn::Div(a, b);
     else if constexpr (Op == Pow) return pow(a, b);
     else if constexpr (Op == Select) return as_floats(hn::IfThenElse(hn::Eq(as_ints(a), hn::Zero(di)), as_ints(c), as_ints(b)));

@@ -30,6 +30,10 @@ void TileProgram::make_steps(bool down_columns) {
       step.function = context_.simd.map(instruction.op, program_.code[instruction.args[0]].dtype);
     } else if (instruction.kind == Instruction::Reduce) {
       step.function = context_.simd.reduce(instruction.op, instruction.dtype, down_columns);
+    } else if (instruction.kind == Instruction::Load && step.varies_by_col) {
+      const Axis& cols = instruction.access.layout.axes[1];
+      const bool tiles_are_alike = cols.size() == 1 || cols_ == program_.cols;
+      if (tiles_are_alike && !has_runs(cols)) step.shuffles = plan_shuffles(context_.simd, cols, std::min(cols_, program_.cols));
     }
     steps_.push_back(step);
   }
@@ -128,16 +132,12 @@ void TileProgram::assign_scratch() {
   }
 }
 
-MatrixView TileProgram::view(const Access& access) const {
-  return {context_.address(access), access.layout.axes[0], access.layout.axes[1]};
-}
-
 std::optional<MatrixView> TileProgram::plain_destination() const {
   if (program_.code.size() != 1 || program_.stores.size() != 1 ||
       program_.code[0].kind != Instruction::Product) {
     return std::nullopt;
   }
-  return view(program_.stores[0].access);
+  return context_.view(program_.stores[0].access);
 }
 
 void TileProgram::run(const Rect& rect, float* scratch, Tile product) const {
@@ -164,7 +164,7 @@ void TileProgram::run_tile(const Rect& tile, float* scratch, Tile product) const
     size_t stored = 0;
     if (step.function && !step.stores.empty() && step.varies_by_col &&
         (step.varies_by_row || tile.rows == 1)) {
-      if (const MatrixView target = view(*step.stores[0]);
+      if (const MatrixView target = context_.view(*step.stores[0]);
           varies(target.cols) && target.is_plain(part)) {
         out = {target.corner(part), target.row_stride()};
         stored = 1;
@@ -192,7 +192,7 @@ void TileProgram::run_tile(const Rect& tile, float* scratch, Tile product) const
     values[step.value] = result;
 
     for (; stored < step.stores.size(); ++stored) {
-      const MatrixView target = view(*step.stores[stored]);
+      const MatrixView target = context_.view(*step.stores[stored]);
       target.write(simd,
                    {tile.row, tile.col, varies(target.rows) ? tile.rows : 1,
                     varies(target.cols) ? tile.cols : 1},
@@ -203,11 +203,14 @@ void TileProgram::run_tile(const Rect& tile, float* scratch, Tile product) const
 
 Tile TileProgram::load(const Step& step, const Rect& part, TileOut home) const {
   const Simd& simd = context_.simd;
-  const MatrixView source = view(program_.code[step.value].access);
+  const MatrixView source = context_.view(program_.code[step.value].access);
   if (step.varies_by_col && !step.must_copy && source.is_plain(part)) {
     return {source.corner(part), source.row_stride(), true};
   }
-  if (step.varies_by_col) {
+  if (!step.shuffles.empty() && part.cols == cols_) {
+    const float* const first = source.base + offset_at(source.cols, part.col);
+    walk(source.rows, part.row, part.rows, [&](int64_t row, int64_t offset) { simd.shuffle(first + offset, step.shuffles, home.data + row * home.stride); });
+  } else if (step.varies_by_col) {
     source.read(simd, part, home);
   } else if (is_even(source.rows, part.row, part.rows)) {
     simd.spread(source.corner(part), source.row_stride(), home.data, part.rows);
@@ -238,7 +241,7 @@ void TileProgram::index(const Layout& layout, const Rect& part, TileOut out) con
 
 void TileProgram::gather(const Instruction& instruction, const Rect& part, Tile ids,
                          TileOut out) const {
-  const MatrixView source = view(instruction.access);
+  const MatrixView source = context_.view(instruction.access);
   const auto table_offset = [&](float id) {
     return std::clamp<int64_t>(std::bit_cast<int32_t>(id), 0, instruction.table.size - 1) *
            instruction.table.stride;

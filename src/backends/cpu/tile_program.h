@@ -34,6 +34,7 @@ class TileProgram {
     bool must_copy = false;  // a load whose memory is overwritten while it is still needed
     int64_t home = 0;        // in the scratch memory
     std::vector<const Access*> stores{};
+    std::vector<Shuffle> shuffles{};  // for a load whose columns are near each other but out of order
     std::array<float, max_lanes> constant{};
   };
 
@@ -43,7 +44,6 @@ class TileProgram {
   void protect_overwritten_loads();
   void assign_scratch();
 
-  MatrixView view(const Access& access) const;
   void run_tile(const Rect& tile, float* scratch, Tile product) const;
   Tile load(const Step& step, const Rect& part, TileOut home) const;
   void index(const Layout& layout, const Rect& part, TileOut out) const;
