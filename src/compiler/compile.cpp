@@ -12,7 +12,8 @@
 namespace fg {
 
 Plan compile_graph(const Graph& graph, const Target& target, bool fused) {
-  Graph prepared = simplify(target.has_top_k ? graph : expand_top_k(graph), fused ? Simplification::Full : Simplification::Essential);
+  Graph prepared = simplify(target.has_top_k ? graph : expand_top_k(graph),
+                            fused ? Simplification::Full : Simplification::Essential);
   check_tensor_sizes(prepared, target);
   if (fused) {
     prepared = simplify(sink_permutes(prepared), Simplification::Full);

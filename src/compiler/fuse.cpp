@@ -162,12 +162,15 @@ class Fuser {
     homes_[id] = std::move(old);
   }
 
-  /// Many tiles read each element. So an operand that is scattered, as a convolution's filters are, is
-  /// put in order once, unless that would enlarge it.
+  /// Many tiles read each element. So an operand that is scattered, as a convolution's filters are,
+  /// is put in order once, unless that would enlarge it.
   Access matmul_operand(NodeId id, const Shape& shape) {
     Access access = operand(id, shape);
-    const bool is_contiguous = innermost(access.layout.axes[1]).stride == 1 || innermost(access.layout.axes[2]).stride == 1;
-    if (is_contiguous || graph_[id].elements() > graph_[view_source(graph_, id)].elements() || homes_[id]) return access;
+    const bool is_contiguous = innermost(access.layout.axes[1]).stride == 1 ||
+                               innermost(access.layout.axes[2]).stride == 1;
+    if (is_contiguous || graph_[id].elements() > graph_[view_source(graph_, id)].elements() ||
+        homes_[id])
+      return access;
     materialize(id);
     return operand(id, shape);
   }
@@ -220,10 +223,17 @@ class Fuser {
 
   void add_top_k(NodeId id) {
     const Node& input = graph_[graph_[id].inputs[0]];
-    const auto [rows, length, k] = std::array{input.shape.with(-1, 1).elements(), input.shape[-1], graph_[id].shape[-1]};
+    const auto [rows, length, k] =
+        std::array{input.shape.with(-1, 1).elements(), input.shape[-1], graph_[id].shape[-1]};
     const Access to = destination(id);
-    const int writer = append(TopKKernel{rows, length, k, input.dtype, operand(graph_[id].inputs[0], {rows, length}),
-                                         {to.buffer, compose(to.layout, row_major({rows, k})).value()}}, id);
+    const int writer =
+        append(TopKKernel{rows,
+                          length,
+                          k,
+                          input.dtype,
+                          operand(graph_[id].inputs[0], {rows, length}),
+                          {to.buffer, compose(to.layout, row_major({rows, k})).value()}},
+               id);
     homes_[id] = Home{to, {writer}};
   }
 

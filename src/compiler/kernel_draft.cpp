@@ -93,16 +93,20 @@ bool KernelDraft::add(NodeId id, const Access& destination, int self) {
 std::optional<int> KernelDraft::lower(NodeId id, const Layout& index) {
   if (const auto known = values_.find({id, index}); known != values_.end()) return known->second;
   const std::optional<Home>& home = (*homes_)[id];
-  const std::optional<int> value = home ? load(id, {.kind = Instruction::Load, .dtype = (*graph_)[id].dtype}, compose(home->access.layout, index)) : compute(id, index);
+  const std::optional<int> value =
+      home ? load(id, {.kind = Instruction::Load, .dtype = (*graph_)[id].dtype},
+                  compose(home->access.layout, index))
+           : compute(id, index);
   if (value) values_[{id, index}] = *value;
   return value;
 }
 
-std::optional<int> KernelDraft::load(NodeId id, Instruction instruction, const std::optional<Layout>& addresses) {
+std::optional<int> KernelDraft::load(NodeId id, Instruction instruction,
+                                     const std::optional<Layout>& addresses) {
   const Home& home = (*homes_)[id].value();
   // This kernel computes it, but at other points of the grid, which may not have run yet.
   if (home.writers.contains(self_)) return blame(id);
-  
+
   if (!addresses) return blame(id);
   dependencies.insert(home.writers.begin(), home.writers.end());
   instruction.access = {home.access.buffer, *addresses};
@@ -152,7 +156,9 @@ std::optional<int> KernelDraft::gather(NodeId id, const Layout& index) {
   if (!id_index || !first_row) return blame(id);
   const std::optional<int> row = lower(node.inputs[1], *id_index);
   if (!row) return std::nullopt;
-  return load(table, {.kind = Instruction::Gather, .dtype = node.dtype, .args = {*row}, .table = row_step}, first_row);
+  return load(table,
+              {.kind = Instruction::Gather, .dtype = node.dtype, .args = {*row}, .table = row_step},
+              first_row);
 }
 
 std::nullopt_t KernelDraft::blame(NodeId id) {

@@ -46,7 +46,8 @@ class KernelDraft {
   /// The program's value for the elements of node `id` at the row-major positions `index`.
   std::optional<int> lower(NodeId id, const Layout& index);
   std::optional<int> compute(NodeId id, const Layout& index);
-  std::optional<int> load(NodeId id, Instruction instruction, const std::optional<Layout>& addresses);
+  std::optional<int> load(NodeId id, Instruction instruction,
+                          const std::optional<Layout>& addresses);
   std::optional<int> gather(NodeId id, const Layout& index);
   std::nullopt_t blame(NodeId id);
   int push(Instruction instruction);

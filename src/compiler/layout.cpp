@@ -56,8 +56,6 @@ int64_t size_of(const Axis& axis) {
   return size;
 }
 
-
-
 bool varies(const Axis& axis) {
   return std::ranges::any_of(axis, [](const Mode& mode) { return mode.stride != 0; });
 }

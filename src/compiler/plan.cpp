@@ -85,10 +85,10 @@ void for_each_access(const Kernel& kernel, const AccessVisitor& visit) {
                    visit(scan.output, true);
                  },
                  [&](const TopKKernel& top) {
- visit(top.input, false);
- visit(top.positions, true);
- },
- [&](const AttentionKernel& attention) { visit_attention(attention, visit); },
+                   visit(top.input, false);
+                   visit(top.positions, true);
+                 },
+                 [&](const AttentionKernel& attention) { visit_attention(attention, visit); },
                  [](const auto&) {},
              },
              kernel);

@@ -117,8 +117,8 @@ struct AttentionKernel {
   std::optional<Backward> backward{};
 };
 
-using Kernel =
-    std::variant<MapKernel, RowKernel, MatmulKernel, ScatterKernel, ScanKernel, TopKKernel, AttentionKernel>;
+using Kernel = std::variant<MapKernel, RowKernel, MatmulKernel, ScatterKernel, ScanKernel,
+                            TopKKernel, AttentionKernel>;
 
 struct Buffer {
   enum Role : uint8_t { Temporary, Input, Output, State };

@@ -78,7 +78,7 @@ std::string summary(const Kernel& kernel) {
             return std::format("scan {}x{}x{}", k.outer, k.length, k.inner);
           },
           [](const TopKKernel& k) { return std::format("top {} of {}x{}", k.k, k.rows, k.length); },
- [](const AttentionKernel& k) {
+          [](const AttentionKernel& k) {
             return std::format("attention{} {}x{}x{}x{}", k.backward ? " backward" : "",
                                k.batch * k.heads, k.queries, k.keys, k.size);
           },

@@ -59,9 +59,16 @@ class Simplifier {
     // A single column would leave all but one lane of a tile empty.
     if (full_ && node.op == Op::Matmul && node.shape[-1] == 1 && !is_empty(inputs[0])) {
       const Tensor row = reshaped(inputs[1], inputs[0].shape().with(-2, 1));
-      const Tensor rows = build({.op = Op::Broadcast, .dtype = node.dtype, .shape = inputs[0].shape()}, {row});
-      const Tensor terms = build({.op = Op::Map, .dtype = node.dtype, .shape = rows.shape(), .scalar = ScalarOp::Mul}, {inputs[0], rows});
-      return build({.op = Op::Reduce, .dtype = node.dtype, .shape = node.shape, .axes = node.shape.rank() - 1}, {terms});
+      const Tensor rows =
+          build({.op = Op::Broadcast, .dtype = node.dtype, .shape = inputs[0].shape()}, {row});
+      const Tensor terms = build(
+          {.op = Op::Map, .dtype = node.dtype, .shape = rows.shape(), .scalar = ScalarOp::Mul},
+          {inputs[0], rows});
+      return build({.op = Op::Reduce,
+                    .dtype = node.dtype,
+                    .shape = node.shape,
+                    .axes = node.shape.rank() - 1},
+                   {terms});
     }
     return build(node, inputs);
   }

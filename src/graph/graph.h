@@ -11,24 +11,24 @@ namespace fg {
 using NodeId = int32_t;
 
 enum class Op : uint8_t {
-  Input,          // the function's argument number `index`
-  State,          // Graph::states[index], as it was before the call
-  Constant,       // `value` everywhere
-  Iota,           // each element's own row-major position
-  Map,            // `scalar` of inputs that all have this shape
-  Reduce,         // combines by `scalar` along `axes`, which keep size 1
-  Scan,           // the running sum along `axis`
-  TopK,  // the positions of the largest along the last axis, in order; NaN counts as infinity
-  Reshape,  //
-  Permute,        // axis i is the input's axis axes[i]
-  Slice,          // along `axis`, element i is the input's index + i * step
-  Windows,        // `axis` becomes two; element (i, j) is the input's i * step + j
-  Broadcast,      // repeats axes of size 1; the rank stays
-  Concat,         // along `axis`
-  Matmul,         // [..., m, k] and [..., k, n] with equal leading sizes
-  Gather,         // table [b, rows, c] and ids [b, n] give [b, n, c]; ids are clamped
-  Scatter,        // its transpose: updates [b, n, c] and ids [b, n] are summed into [b, rows, c]
-  Attention,      // see AttentionInput; results: the output, and each row's log-sum-exp
+  Input,      // the function's argument number `index`
+  State,      // Graph::states[index], as it was before the call
+  Constant,   // `value` everywhere
+  Iota,       // each element's own row-major position
+  Map,        // `scalar` of inputs that all have this shape
+  Reduce,     // combines by `scalar` along `axes`, which keep size 1
+  Scan,       // the running sum along `axis`
+  TopK,       // the positions of the largest along the last axis, in order; NaN counts as infinity
+  Reshape,    //
+  Permute,    // axis i is the input's axis axes[i]
+  Slice,      // along `axis`, element i is the input's index + i * step
+  Windows,    // `axis` becomes two; element (i, j) is the input's i * step + j
+  Broadcast,  // repeats axes of size 1; the rank stays
+  Concat,     // along `axis`
+  Matmul,     // [..., m, k] and [..., k, n] with equal leading sizes
+  Gather,     // table [b, rows, c] and ids [b, n] give [b, n, c]; ids are clamped
+  Scatter,    // its transpose: updates [b, n, c] and ids [b, n] are summed into [b, rows, c]
+  Attention,  // see AttentionInput; results: the output, and each row's log-sum-exp
   AttentionGrad,  // see AttentionInput; results: the gradients of q, k and v
   Result,         // result number `index` of a node that has several
 };

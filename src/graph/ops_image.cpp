@@ -50,16 +50,20 @@ Tensor patch_matrices(const Tensor& patches, int64_t groups) {
                  {groups, s[0] * s[1] * s[3], s[2] * s[4] * s[5] / groups});
 }
 
-Tensor correlate(const Tensor& x, const Tensor& filters, const Extent& stride, const Extent& padding);
+Tensor correlate(const Tensor& x, const Tensor& filters, const Extent& stride,
+                 const Extent& padding);
 
-/// For a stride of 1, the gradient of `x` is itself a correlation. The chain rule alone would store a
-/// gradient for every element of every patch, and then add those up.
-std::vector<Tensor> correlation_gradients(const Extent& padding, const std::vector<Tensor>& inputs, const Tensor& g) {
+/// For a stride of 1, the gradient of `x` is itself a correlation. The chain rule alone would store
+/// a gradient for every element of every patch, and then add those up.
+std::vector<Tensor> correlation_gradients(const Extent& padding, const std::vector<Tensor>& inputs,
+                                          const Tensor& g) {
   const Tensor& filters = inputs[1];
   const Shape f = filters.shape();
   const Tensor all = patches(padded(inputs[0], padding), window_of(filters), 1);
-  const Tensor to_x = correlate(g, swap_axes(flip(flip(filters, 0), 1), 3, 4), 1, {f[0] - 1 - padding.height, f[1] - 1 - padding.width});
-  if (is_depthwise(filters)) return {to_x, reshape(sum(all * unsqueeze(unsqueeze(g, 3), 2), {0, 1, 3}), f)};
+  const Tensor to_x = correlate(g, swap_axes(flip(flip(filters, 0), 1), 3, 4), 1,
+                                {f[0] - 1 - padding.height, f[1] - 1 - padding.width});
+  if (is_depthwise(filters))
+    return {to_x, reshape(sum(all * unsqueeze(unsqueeze(g, 3), 2), {0, 1, 3}), f)};
   const Tensor rows = swap_axes(reshape(g, {g.shape().range(0, 3).elements(), f[2], f[4]}), 0, 1);
   const Tensor to_filters = matmul(swap_axes(patch_matrices(all, f[2]), 1, 2), rows);
   return {to_x, permute(reshape(to_filters, {f[2], f[0], f[1], f[3], f[4]}), {1, 2, 0, 3, 4})};
@@ -77,13 +81,19 @@ Tensor depthwise_sum(const Tensor& patches, const Tensor& filters, const Shape& 
   return total;
 }
 
-Tensor correlate(const Tensor& x, const Tensor& filters, const Extent& stride, const Extent& padding) {
+Tensor correlate(const Tensor& x, const Tensor& filters, const Extent& stride,
+                 const Extent& padding) {
   const Shape f = filters.shape();
   const Tensor all = patches(padded(x, padding), window_of(filters), stride);
   const Shape result{x.size(0), all.size(1), all.size(3), f[2] * f[4]};
-  const Tensor columns = reshape(permute(filters, {2, 0, 1, 3, 4}), {f[2], f[0] * f[1] * f[3], f[4]});
-  const Tensor y = is_depthwise(filters) ? depthwise_sum(all, filters, result) : reshape(swap_axes(matmul(patch_matrices(all, f[2]), columns), 0, 1), result);
-  if (stride.height > 1 || stride.width > 1 || padding.height >= f[0] || padding.width >= f[1]) return y;
+  const Tensor columns =
+      reshape(permute(filters, {2, 0, 1, 3, 4}), {f[2], f[0] * f[1] * f[3], f[4]});
+  const Tensor y =
+      is_depthwise(filters)
+          ? depthwise_sum(all, filters, result)
+          : reshape(swap_axes(matmul(patch_matrices(all, f[2]), columns), 0, 1), result);
+  if (stride.height > 1 || stride.width > 1 || padding.height >= f[0] || padding.width >= f[1])
+    return y;
   return with_gradient(y, {x, filters}, std::bind_front(correlation_gradients, padding));
 }
 
@@ -101,7 +111,8 @@ Tensor convolve(std::string_view op, const Tensor& x, const Tensor& weight,
   check_window(op, x, {weight.size(2), weight.size(3)}, options.stride, options.padding);
   const Tensor grouped =
       reshape(weight, Shape{groups, weight.size(0) / groups}.join(weight.shape().range(1, 4)));
-  return channels_first(correlate(pixels, permute(grouped, {3, 4, 0, 2, 1}), options.stride, options.padding));
+  return channels_first(
+      correlate(pixels, permute(grouped, {3, 4, 0, 2, 1}), options.stride, options.padding));
 }
 
 Tensor pooling_patches(std::string_view op, const Tensor& x, const Extent& window,
@@ -139,7 +150,9 @@ Tensor max_pool2d(const Operand& x, const Extent& window, const PoolOptions& opt
       pooling_patches("max_pool2d", x, window, options, -std::numeric_limits<double>::infinity());
   const Axes within{2, 4};
   const auto positions = [window] { return iota({window.height, 1, window.width, 1}); };
-  const auto gradients = [positions](const std::vector<Tensor>& inputs, const Tensor& g) { return std::vector{where(positions() == inputs[1], g, 0)}; };
+  const auto gradients = [positions](const std::vector<Tensor>& inputs, const Tensor& g) {
+    return std::vector{where(positions() == inputs[1], g, 0)};
+  };
   const Tensor largest = max(all, within, true);
   const Tensor first =
       min(where(all == largest, positions(), window.height * window.width), within, true);

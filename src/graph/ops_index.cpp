@@ -3,13 +3,11 @@
 
 namespace fg {
 
-
 Tensor pick_in_rows(const Tensor& x, const Tensor& ids) {
   const int64_t rows = x.shape().with(-1, 1).elements();
   return reshape(gather(reshape(x, {rows, x.size(-1), 1}), reshape(ids, {rows, ids.size(-1)})),
                  ids.shape());
 }
-
 
 Tensor gather(const Tensor& table, const Tensor& ids) {
   return emit(
@@ -59,7 +57,8 @@ TopK top_k(const Operand& x, int64_t k, int axis) {
   if (k < 1 || k > x.size(axis))
     fail("top_k", "axis {} of {} has no {} largest", axis, x.shape(), k);
   const Tensor rows = swap_axes(x, axis, -1);
-  const Tensor indices = emit({.op = Op::TopK, .dtype = DType::i32, .shape = rows.shape().with(-1, k)}, {rows});
+  const Tensor indices =
+      emit({.op = Op::TopK, .dtype = DType::i32, .shape = rows.shape().with(-1, k)}, {rows});
   return {swap_axes(pick_in_rows(rows, indices), axis, -1), swap_axes(indices, axis, -1)};
 }
 

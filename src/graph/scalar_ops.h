@@ -85,7 +85,8 @@ inline constexpr std::array<float, 4> erf_series = {-0.026866171F, 0.11283792F, 
 /// For x >= 0, P(N(0, 1) > x) is the density at x times t P(t), with t = 1 / (1 + tail_scale x), to
 /// within 7.5e-8 (Abramowitz and Stegun, 26.2.17). So GELU and its slope each take one exponential.
 inline constexpr float tail_scale = 0.2316419F;
-inline constexpr std::array<float, 5> tail_ratio = {1.330274429F, -1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F};
+inline constexpr std::array<float, 5> tail_ratio = {1.330274429F, -1.821255978F, 1.781477937F,
+                                                    -0.356563782F, 0.319381530F};
 /// The density is 2^(density_exponent[0] x^2 + density_exponent[1]), and nothing past tail_limit.
 inline constexpr std::array<float, 2> density_exponent = {-0.72134752F, -1.32574806F};
 inline constexpr float tail_limit = 14;

@@ -31,7 +31,9 @@ Tensor class_loss(std::string_view op, const Tensor& scores, const Tensor& targe
 
   const Tensor shifted = normalize ? scores - stop_gradient(max(scores, -1, true)) : scores;
   const Tensor column = unsqueeze(targets, -1);
-  Tensor losses = -sum(normalize ? where(arange(scores.size(-1)) == column, shifted, 0) : pick_in_rows(scores, column), -1);
+  Tensor losses = -sum(normalize ? where(arange(scores.size(-1)) == column, shifted, 0)
+                                 : pick_in_rows(scores, column),
+                       -1);
   if (smoothing > 0) losses = losses * (1 - smoothing) - mean(shifted, -1) * smoothing;
   if (normalize) losses = losses + log(sum(exp(shifted), -1));
   losses = where(counts, losses, 0);

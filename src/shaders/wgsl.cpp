@@ -20,7 +20,9 @@ std::string normal_tail() {
   let size = min(abs(x), {});
   let t = 1.0f / fma(size, {}, 1.0f);
   let density = exp2({});
-  let ratio = t * {};)", f32(tail_limit), f32(tail_scale), polynomial("size * size", density_exponent), polynomial("t", tail_ratio));
+  let ratio = t * {};)",
+                     f32(tail_limit), f32(tail_scale), polynomial("size * size", density_exponent),
+                     polynomial("t", tail_ratio));
 }
 
 /// The functions that a body may call. WGSL leaves overflow undefined, and its own tanh, pow, sin
@@ -47,11 +49,14 @@ var<workgroup> uniform_word: u32;)"},
   return select(x * {}, far, abs(x) >= {});
 }})",
                               polynomial("square", tanh_series), f32(tanh_series_limit))},
-      {"fg_gelu", std::format("(x: f32) -> f32 {{{}\n  return max(x, 0.0f) - size * density * ratio;\n}}", normal_tail())},
+      {"fg_gelu",
+       std::format("(x: f32) -> f32 {{{}\n  return max(x, 0.0f) - size * density * ratio;\n}}",
+                   normal_tail())},
       {"fg_gelu_slope", std::format(R"((x: f32) -> f32 {{{}
   let on_the_left = density * (ratio - size);
   return select(1.0f - on_the_left, on_the_left, x < 0.0f);
-}})", normal_tail())},
+}})",
+                                    normal_tail())},
       {"fg_sigmoid", R"((x: f32) -> f32 {
   let small = exp(-abs(x));
   return select(1.0f, small, x < 0.0f) / (1.0f + small);

@@ -150,7 +150,10 @@ Shader generate(const Kernel& kernel, const Plan& plan, const GpuLimits& limits,
   Writer writer(plan, limits, dialect);
   writer.line("// {}", summary(kernel));
   return std::visit(Overloaded{[&](const auto& kind) { return generate(kind, writer); },
- [](const TopKKernel&) -> Shader { throw std::logic_error("top_k was not expanded for a GPU"); }}, kernel);
+                               [](const TopKKernel&) -> Shader {
+                                 throw std::logic_error("top_k was not expanded for a GPU");
+                               }},
+                    kernel);
 }
 
 }  // namespace fg::shaders

@@ -200,10 +200,12 @@ Exact evaluate(const Node& node, const Operands& in) {
       });
       return result;
     case Op::TopK:
-      for (int64_t row = 0, length = in[0]->shape[-1]; row * length < std::ssize(in[0]->values); ++row) {
+      for (int64_t row = 0, length = in[0]->shape[-1]; row * length < std::ssize(in[0]->values);
+           ++row) {
         std::vector<int64_t> order(length);
         std::iota(order.begin(), order.end(), 0);
-        std::ranges::stable_sort(order, std::greater(), [&](int64_t i) { return in[0]->values[row * length + i]; });
+        std::ranges::stable_sort(order, std::greater(),
+                                 [&](int64_t i) { return in[0]->values[row * length + i]; });
         std::copy_n(order.begin(), node.shape[-1], &result.values[row * node.shape[-1]]);
       }
       return result;

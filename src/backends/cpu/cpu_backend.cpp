@@ -29,7 +29,8 @@ class CpuMemory final : public BackendMemory {
     const int64_t bytes = round_up((stagger + size + 1) * element_bytes, alignment);
     alignment_ = std::align_val_t{static_cast<size_t>(alignment)};
     start_ = operator new(bytes, alignment_, std::nothrow);
-    if (!start_) throw LimitError(std::format("cannot allocate {} on the cpu", format_bytes(bytes)));
+    if (!start_)
+      throw LimitError(std::format("cannot allocate {} on the cpu", format_bytes(bytes)));
 #ifdef __linux__
     if (alignment == huge_page) madvise(start_, bytes, MADV_HUGEPAGE);
 #endif
@@ -155,7 +156,7 @@ class CpuBackend final : public Backend {
                  .strided_sums = {.longest = 128, .chunk = 16},
                  .matmul_tiles = 16,
                  .matmul_chunk = 2048,
- .has_top_k = true};
+                 .has_top_k = true};
 };
 
 }  // namespace

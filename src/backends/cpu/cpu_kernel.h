@@ -20,7 +20,9 @@ struct Context {
     return buffers[access.buffer] + access.layout.offset;
   }
   /// Of an access with two axes.
-  MatrixView view(const Access& access) const { return {address(access), access.layout.axes[0], access.layout.axes[1]}; }
+  MatrixView view(const Access& access) const {
+    return {address(access), access.layout.axes[0], access.layout.axes[1]};
+  }
 };
 
 class CpuKernel : public ThreadPool::Job {

@@ -64,7 +64,8 @@ bool reads_across_rows(const Program& program) {
 
 /// Short rows would leave vectors mostly empty, so several become one.
 Program with_longer_rows(const Program& given) {
-  Program flat = with_layouts(given, [](Layout& layout) { layout.axes = {{}, flattened(layout).axes[0]}; });
+  Program flat =
+      with_layouts(given, [](Layout& layout) { layout.axes = {{}, flattened(layout).axes[0]}; });
   flat.cols *= std::exchange(flat.rows, 1);
   for (int64_t cols = 2 * max_lanes; cols <= tile_elements; ++cols) {
     if (flat.cols % cols != 0) continue;
@@ -76,7 +77,8 @@ Program with_longer_rows(const Program& given) {
 }  // namespace
 
 std::unique_ptr<CpuKernel> build_kernel(const MapKernel& kernel, const Context& context) {
-  const Program program = kernel.program.cols < 8 ? with_longer_rows(kernel.program) : kernel.program;
+  const Program program =
+      kernel.program.cols < 8 ? with_longer_rows(kernel.program) : kernel.program;
   const int64_t cols = std::min(
       program.cols, reads_across_rows(program) ? tile_elements / max_lanes : tile_elements);
   return std::make_unique<GridKernel>(program, context, rows_that_fit(program, cols), cols, false);
@@ -92,7 +94,8 @@ std::unique_ptr<CpuKernel> build_kernel(const RowKernel& kernel, const Context& 
       with_layouts(given, [](Layout& layout) { std::swap(layout.axes[0], layout.axes[1]); });
   std::swap(turned.rows, turned.cols);
   int64_t cols = std::max<int64_t>(tile_elements / turned.rows / max_lanes, 2) * max_lanes;
-  // Tiles that end where the contiguous stretches of memory do can be read in place, but are slow if tiny.
+  // Tiles that end where the contiguous stretches of memory do can be read in place, but are slow
+  // if tiny.
   for (const Layout* layout : layouts_of(turned)) {
     const int64_t stretch = innermost(layout->axes[1]).size;
     if (layout->axes[1].size() == 1 || stretch < max_lanes) continue;
@@ -101,7 +104,8 @@ std::unique_ptr<CpuKernel> build_kernel(const RowKernel& kernel, const Context& 
     } else if (stretch <= 4 * cols) {
       cols = stretch;
     } else {
-      for (int64_t even = cols; 2 * even >= cols && stretch % cols != 0; even -= max_lanes) cols = stretch % even == 0 ? even : cols;
+      for (int64_t even = cols; 2 * even >= cols && stretch % cols != 0; even -= max_lanes)
+        cols = stretch % even == 0 ? even : cols;
     }
     break;
   }

@@ -7,7 +7,8 @@ namespace fg::cpu {
 namespace {
 
 constexpr int64_t block_elements = 80 << 10;  // of packed b, and of sums that wait for more terms
-constexpr int64_t band_rows = 48;        // of a, packed at a time: whole strips and whole vectors
+constexpr int64_t band_rows = 48;  // of a, packed at a time: whole strips and whole vectors
+constexpr int64_t most_depth = 512;
 constexpr int64_t task_flops = 1 << 21;  // the least that is worth a task
 
 /// The size of the fewest equal pieces that are no longer than `most`, in multiples of `unit`.
@@ -20,16 +21,18 @@ struct Blocking {
   int64_t rows, cols, depth;
 };
 
+/// Not if each term lies in a cache line far from the last one's: few such lines fit into a cache.
 bool reads_a_in_place(const MatmulKernel& kernel) {
-  const std::vector<Axis>& axes = kernel.a.layout.axes;
-  return axes[1].size() <= 1 && axes[2].size() <= 1 && innermost(axes[2]).stride <= 1;
+  return std::abs(innermost(kernel.a.layout.axes[2]).stride) <= 64;
 }
 
 // The depth fixes the order of the sums, so it does not depend on the number of threads.
 Blocking choose_blocking(const MatmulKernel& kernel, const Context& context) {
   const Simd& simd = context.simd;
   const bool packs_a = !reads_a_in_place(kernel);
-  const int64_t depth = even_piece(kernel.chunk, packs_a ? 256 : 512, max_lanes);
+  const int64_t depth = even_piece(
+      kernel.chunk, innermost(kernel.a.layout.axes[2]).stride == 1 ? most_depth : most_depth / 2,
+      max_lanes);
   const int64_t widest = std::min<int64_t>(block_elements / depth, 512);
   const int64_t products = kernel.parts * kernel.batch;
   const int64_t threads = std::clamp<int64_t>(
@@ -111,11 +114,14 @@ class Matmul final : public CpuKernel {
       b.read_panels(simd, {k, first_col, depth, cols}, packed_b);
       for (int64_t band = 0; band < rows; band += band_rows) {
         const Rect source{first_row + band, k, std::min(band_rows, rows - band), depth};
-        const Band left = band_of(a, source, packed_a);
+        Band left;
+        locate(a, source, packed_a, left);
         for (int64_t row = 0; row < source.rows; row += strip_rows_) {
           const int64_t height = std::min(strip_rows_, source.rows - row);
           const TileOut c = sums_at(band + row);
-          simd.gemm({.a = left.data + row * left.row_stride, .a_row = left.row_stride, .a_col = left.col_stride,
+          simd.gemm({.a = left.data,
+                     .a_row = 0,
+                     .a_col = left.term_stride,
                      .b = packed_b,
                      .b_row = simd.panel_width,
                      .b_panel = depth * simd.panel_width,
@@ -123,7 +129,9 @@ class Matmul final : public CpuKernel {
                      .m = height,
                      .n = cols,
                      .k = depth,
-                     .accumulate = k > first_k});
+                     .accumulate = k > first_k,
+                     .a_rows = &left.rows[row],
+                     .a_terms = {left.terms.data(), left.stretches}});
           if (direct || k + depth < end_k) continue;
           epilogue_.run({block.row + band + row, first_col, height, cols}, epilogue_scratch,
                         {c.data, c.stride, true});
@@ -132,22 +140,29 @@ class Matmul final : public CpuKernel {
     }
   }
 
-
  private:
+  /// Where some rows of `a` lie, in the form that Gemm wants.
   struct Band {
     const float* data;
-    int64_t row_stride, col_stride;
+    int64_t term_stride;
+    std::array<int64_t, band_rows> rows;
+    std::array<Stretch, most_depth / 2 + 1> terms;
+    size_t stretches;
   };
 
-  /// Some rows of `a`: in place if they are a plain matrix, or else copied in the order they lie in.
-  Band band_of(const MatrixView& a, const Rect& rect, float* packed) const {
-    if (a.is_plain(rect)) return {a.corner(rect), a.row_stride(), 1};
-    if (has_runs(a.rows) && !has_runs(a.cols)) {
-      MatrixView{a.base, a.cols, a.rows}.read(context_.simd, {rect.col, rect.row, rect.cols, rect.rows}, {packed, band_rows});
-      return {packed, 1, band_rows};
+  void locate(const MatrixView& a, const Rect& rect, float* packed, Band& band) const {
+    band.stretches = 0;
+    if (reads_a_in_place(kernel_)) {
+      std::tie(band.data, band.term_stride) = std::pair(a.base, innermost(a.cols).stride);
+      walk(a.rows, rect.row, rect.rows,
+           [&](int64_t row, int64_t offset) { band.rows[row] = offset; });
+      for_each_stretch(a.cols, rect.col, rect.cols,
+                       [&](const Stretch& terms) { band.terms[band.stretches++] = terms; });
+      return;
     }
     a.read(context_.simd, rect, {packed, packed_a_stride()});
-    return {packed, packed_a_stride(), 1};
+    std::tie(band.data, band.term_stride) = std::pair(packed, 1);
+    for (int64_t row = 0; row < rect.rows; ++row) band.rows[row] = row * packed_a_stride();
   }
 
   /// An odd number of cache lines, so that the rows fall into different sets of the cache.

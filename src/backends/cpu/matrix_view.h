@@ -19,10 +19,12 @@ inline bool is_even(const Axis& axis, int64_t first, int64_t size) {
 }
 
 /// Whether the axis is contiguous in pieces that are worth a vector.
-inline bool has_runs(const Axis& axis) { return innermost(axis).stride == 1 && innermost(axis).size >= 3; }
+inline bool has_runs(const Axis& axis) {
+  return innermost(axis).stride == 1 && innermost(axis).size >= 3;
+}
 
-/// Calls `visit` with each Stretch of `size` positions of an axis from `first` on. Only the first takes
-/// divisions; after that the digits of the position turn like an odometer's.
+/// Calls `visit` with each Stretch of `size` positions of an axis from `first` on. Only the first
+/// takes divisions; after that the digits of the position turn like an odometer's.
 void for_each_stretch(const Axis& axis, int64_t first, int64_t size, const auto& visit) {
   const Mode inner = innermost(axis);
   if (axis.size() <= 1) return visit(Stretch{0, size, first * inner.stride});
@@ -30,7 +32,8 @@ void for_each_stretch(const Axis& axis, int64_t first, int64_t size, const auto&
   int64_t into_run = first % inner.size;
   int64_t run_offset = 0;
   int64_t rest = first / inner.size;
-  for (size_t mode = axis.size() - 1; mode-- > 0; rest /= axis[mode].size) run_offset += (digits[mode] = rest % axis[mode].size) * axis[mode].stride;
+  for (size_t mode = axis.size() - 1; mode-- > 0; rest /= axis[mode].size)
+    run_offset += (digits[mode] = rest % axis[mode].size) * axis[mode].stride;
   for (int64_t at = 0; at < size; into_run = 0) {
     const int64_t length = std::min(size - at, inner.size - into_run);
     visit(Stretch{std::exchange(at, at + length), length, run_offset + into_run * inner.stride});

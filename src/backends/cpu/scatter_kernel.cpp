@@ -43,7 +43,8 @@ class Scatter final : public CpuKernel {
         if (row < first || row >= end) return;
         float* const sum = sums + (row - first) * cols_;
         const Tile update{updates + offset_at(update_axes[1], position), 0, true};
-        add_(std::array{Tile{sum, 0, true}, update, update}.data(), {sum, 0}, 1, cols_);
+        const Tile so_far{sum, 0, true};
+        add_(std::array{&so_far, &update, &update, &update}.data(), {sum, 0}, 1, cols_);
       });
     }
     epilogue_.run({first, 0, end - first, cols_}, context_.scratch[thread], {sums, cols_, true});

@@ -15,8 +15,8 @@ inline constexpr int64_t max_lanes = 16;
 /// along its rows, `moves` is false, and each row is one whole vector of that value.
 struct Tile {
   const float* data;
-  int64_t stride;
-  bool moves;
+  int64_t stride : 63;  // so that a Tile travels in two registers
+  bool moves : 1;
 };
 
 /// A matrix to be written.
@@ -25,7 +25,8 @@ struct TileOut {
   int64_t stride;
 };
 
-/// Evenly spaced addresses: `length` positions, from position `at` of a tile and from `offset` in memory.
+/// Evenly spaced addresses: `length` positions, from position `at` of a tile and from `offset` in
+/// memory.
 struct Stretch {
   int64_t at, length, offset;
 };
@@ -43,8 +44,8 @@ struct Shuffle {
   int64_t start, span;
 };
 
-/// An elementwise function is given three operands, whether it needs them or not.
-using TileFunction = void (*)(const Tile* operands, TileOut out, int64_t rows, int64_t cols);
+/// An elementwise function is given four operands, whether it needs them or not.
+using TileFunction = void (*)(const Tile* const* operands, TileOut out, int64_t rows, int64_t cols);
 
 /// c[m, n] = a[m, k] b[k, n], or += with `accumulate`. `b` lies in panels of `panel_width` columns,
 /// each of whose rows can be read up to a whole number of vectors.
@@ -56,6 +57,10 @@ struct Gemm {
   TileOut c;
   int64_t m, n, k;
   bool accumulate = false;
+  /// For an `a` that is not evenly spaced, as a convolution's patches are not. These replace
+  /// `a_row` by each row's offset, and the one stretch of `k` terms by several.
+  const int64_t* a_rows = nullptr;
+  std::span<const Stretch> a_terms{};
 };
 
 /// Rows of attention scores. Row i sees its first `visible + i * growth` keys, at most `keys`.
@@ -84,10 +89,14 @@ struct Simd {
 
   /// `dtype` is that of the first operand.
   TileFunction (*map)(ScalarOp op, DType dtype);
-  /// a * b + c
-  TileFunction multiply_add;
+  /// Two primitives in one pass, which saves the store that each pass is bound by; or null. The
+  /// result of `inner` is operand `side` of `outer`. The function takes inner's two operands, then
+  /// outer's others.
+  TileFunction (*map_pair)(ScalarOp outer, int side, ScalarOp inner, DType dtype);
   /// Gives one vector for each row, or with `down_columns` a single row.
   TileFunction (*reduce)(ScalarOp op, DType dtype, bool down_columns);
+  /// The same for the sum of a * b.
+  TileFunction (*sum_products)(bool down_columns);
   void (*read_patches)(const Patchwork& patches, TileOut out);
   void (*write_patches)(const Patchwork& patches, Tile tile);
   /// Writes one whole vector for each.

@@ -17,24 +17,32 @@ inline constexpr int panel_vectors = HWY_REGISTERS >= 32 ? 4 : 2;
 
 /// `last_lanes` of the last vector belong to the result.
 template <int Rows, int Vectors>
-void register_tile(const Gemm& gemm, const float* a, const float* b, float* c, size_t last_lanes) {
-  const auto [a_row, a_col, b_row, c_row] =
-      std::array{gemm.a_row, gemm.a_col, gemm.b_row, gemm.c.stride};
+void register_tile(const Gemm& gemm, int64_t first_row, const float* b, float* c,
+                   size_t last_lanes) {
+  const auto [a_col, b_row, c_row] = std::array{gemm.a_col, gemm.b_row, gemm.c.stride};
+  std::array<const float*, Rows> a;
+#pragma GCC unroll 6
+  for (int row = 0; row < Rows; ++row)
+    a[row] = gemm.a + (gemm.a_rows ? gemm.a_rows[first_row + row] : (first_row + row) * gemm.a_row);
   std::array<Floats, size_t{Rows} * Vectors> sums;
 #pragma GCC unroll 24
   for (int i = 0; i < Rows * Vectors; ++i) sums[i] = hn::Zero(df);
 
+  const Stretch all_terms{0, gemm.k, 0};
+  for (const Stretch& terms : gemm.a_terms.empty() ? std::span(&all_terms, 1) : gemm.a_terms) {
 #pragma GCC unroll 2
-  for (int64_t left = gemm.k; left > 0; --left, a += a_col, b += b_row) {
-    std::array<Floats, Vectors> columns;
+    for (int64_t left = terms.length, term = terms.offset; left > 0;
+         --left, term += a_col, b += b_row) {
+      std::array<Floats, Vectors> columns;
 #pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) columns[v] = hn::LoadU(df, b + v * lanes);
+      for (int v = 0; v < Vectors; ++v) columns[v] = hn::LoadU(df, b + v * lanes);
 #pragma GCC unroll 6
-    for (int row = 0; row < Rows; ++row) {
-      const Floats factor = splat(a[row * a_row]);
+      for (int row = 0; row < Rows; ++row) {
+        const Floats factor = splat(a[row][term]);
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v)
-        sums[row * Vectors + v] = hn::MulAdd(factor, columns[v], sums[row * Vectors + v]);
+        for (int v = 0; v < Vectors; ++v)
+          sums[row * Vectors + v] = hn::MulAdd(factor, columns[v], sums[row * Vectors + v]);
+      }
     }
   }
 
@@ -66,8 +74,7 @@ inline void gemm(const Gemm& product) {
     for (int64_t col = 0; col < product.n; col += panel_width, panel += product.b_panel) {
       const int64_t last = std::min(panel_width, product.n - col) - 1;
       tiles[(rows - 1) * panel_vectors + last / lanes](
-          product, product.a + row * product.a_row, panel,
-          product.c.data + row * product.c.stride + col, last % lanes + 1);
+          product, row, panel, product.c.data + row * product.c.stride + col, last % lanes + 1);
     }
   }
 }

@@ -44,21 +44,26 @@ HWY_INLINE Floats polynomial(Floats x, const std::array<float, N>& coefficients)
 
 // These keep NaN. On x86, Min and Max give their second operand if either is NaN.
 HWY_INLINE Floats at_most(Floats x, float high) {
-  return HWY_ARCH_X86 ? hn::Min(splat(high), x) : hn::IfThenElse(hn::Gt(x, splat(high)), splat(high), x);
+  return HWY_ARCH_X86 ? hn::Min(splat(high), x)
+                      : hn::IfThenElse(hn::Gt(x, splat(high)), splat(high), x);
 }
 HWY_INLINE Floats at_least(Floats x, float low) {
-  return HWY_ARCH_X86 ? hn::Max(splat(low), x) : hn::IfThenElse(hn::Lt(x, splat(low)), splat(low), x);
+  return HWY_ARCH_X86 ? hn::Max(splat(low), x)
+                      : hn::IfThenElse(hn::Lt(x, splat(low)), splat(low), x);
 }
 
-/// 2^(f + n), for |f| <= 1 / 2 and a whole n in [-252, 254]. The polynomial is a minimax fit, to 1e-7.
+/// 2^(f + n), for |f| <= 1 / 2 and a whole n in [-252, 254]. The polynomial is a minimax fit, to
+/// 1e-7.
 HWY_INLINE Floats scaled_exp2(Floats f, Floats n) {
-  constexpr std::array fit = {0.0013264727F, 0.009671513F, 0.055507336F, 0.24022242F, 0.693147F, 1.0F};
+  constexpr std::array fit = {0.0013264727F, 0.009671513F, 0.055507336F,
+                              0.24022242F,   0.693147F,    1.0F};
 #if HWY_TARGET <= HWY_AVX3
   return hn::MulByFloorPow2(polynomial(f, fit), n);
 #else
   const Ints exponent = hn::Add(hn::ConvertInRangeTo(di, n), hn::Set(di, 2 * 127));
   const Ints half = hn::ShiftRight<1>(exponent);  // two factors, so that each is a normal float
-  return hn::Mul(hn::Mul(polynomial(f, fit), as_floats(hn::ShiftLeft<23>(half))), as_floats(hn::ShiftLeft<23>(hn::Sub(exponent, half))));
+  return hn::Mul(hn::Mul(polynomial(f, fit), as_floats(hn::ShiftLeft<23>(half))),
+                 as_floats(hn::ShiftLeft<23>(hn::Sub(exponent, half))));
 #endif
 }
 
@@ -68,7 +73,8 @@ HWY_INLINE Floats exp(Floats x) {
   const Floats log2e = splat(std::numbers::log2e_v<float>);
   x = at_most(at_least(x, -110), 90);
   const Floats n = hn::Round(hn::Mul(x, log2e));
-  return scaled_exp2(hn::Mul(hn::NegMulAdd(n, splat(ln2_low), hn::NegMulAdd(n, splat(ln2_high), x)), log2e), n);
+  return scaled_exp2(
+      hn::Mul(hn::NegMulAdd(n, splat(ln2_low), hn::NegMulAdd(n, splat(ln2_high), x)), log2e), n);
 }
 
 /// 2^x, for x in [-252, 128).
@@ -110,7 +116,9 @@ HWY_INLINE Floats gelu(Floats x) {
   const Floats size = at_most(hn::Abs(x), tail_limit);
   const Floats t = hn::Div(splat(1), hn::MulAdd(size, splat(tail_scale), splat(1)));
   const Floats density = exp2_in_range(polynomial(hn::Mul(size, size), density_exponent));
-  if (!Slope) return hn::NegMulAdd(hn::Mul(hn::Mul(size, t), polynomial(t, tail_ratio)), density, at_least(x, 0));
+  if (!Slope)
+    return hn::NegMulAdd(hn::Mul(hn::Mul(size, t), polynomial(t, tail_ratio)), density,
+                         at_least(x, 0));
   const Floats on_the_left = hn::Mul(density, hn::MulSub(t, polynomial(t, tail_ratio), size));
   return hn::IfThenElse(hn::Lt(x, hn::Zero(df)), on_the_left, hn::Sub(splat(1), on_the_left));
 }
@@ -152,6 +160,14 @@ HWY_INLINE Ints hash(Ints key, Ints index) {
   return mix(hn::Xor(mix(hn::Add(index, key)), key));
 }
 
+template <ScalarOp Op, class V>
+HWY_INLINE auto compare(V a, V b) {
+  if constexpr (Op == ScalarOp::Less) return hn::Lt(a, b);
+  if constexpr (Op == ScalarOp::LessEqual) return hn::Le(a, b);
+  if constexpr (Op == ScalarOp::Equal) return hn::Eq(a, b);
+  if constexpr (Op == ScalarOp::NotEqual) return hn::Not(hn::Eq(a, b));
+}
+
 /// The primitives that floats and integers have in common.
 template <ScalarOp Op, class V>
 HWY_INLINE Floats arithmetic(V a, V b) {
@@ -160,21 +176,22 @@ HWY_INLINE Floats arithmetic(V a, V b) {
   const auto truth = [](auto mask) HWY_ATTR {
     return as_floats(hn::IfThenElseZero(hn::RebindMask(di, mask), hn::Set(di, 1)));
   };
-  const auto unless_nan = [&](auto keeps_a) HWY_ATTR {
-    if constexpr (hwy::IsFloat<hn::TFromV<V>>()) keeps_a = hn::Or(keeps_a, hn::IsNaN(a));
-    return value(hn::IfThenElse(keeps_a, a, b));
+  // On x86, Min and Max give their second operand if either is NaN.
+  const auto keeping_nan = [&](V extreme) HWY_ATTR {
+    if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+      if (!HWY_ARCH_X86) extreme = hn::IfThenElse(hn::IsNaN(a), a, extreme);
+      extreme = hn::IfThenElse(hn::IsNaN(b), b, extreme);
+    }
+    return value(extreme);
   };
   if constexpr (Op == Neg) return value(hn::Neg(a));
   if constexpr (Op == Abs) return value(hn::Abs(a));
   if constexpr (Op == Add) return value(hn::Add(a, b));
   if constexpr (Op == Sub) return value(hn::Sub(a, b));
   if constexpr (Op == Mul) return value(hn::Mul(a, b));
-  if constexpr (Op == Min) return unless_nan(hn::Lt(a, b));
-  if constexpr (Op == Max) return unless_nan(hn::Gt(a, b));
-  if constexpr (Op == Less) return truth(hn::Lt(a, b));
-  if constexpr (Op == LessEqual) return truth(hn::Le(a, b));
-  if constexpr (Op == Equal) return truth(hn::Eq(a, b));
-  if constexpr (Op == NotEqual) return truth(hn::Not(hn::Eq(a, b)));
+  if constexpr (Op == Min) return keeping_nan(hn::Min(b, a));
+  if constexpr (Op == Max) return keeping_nan(hn::Max(b, a));
+  if constexpr (Op >= Less && Op <= NotEqual) return truth(compare<Op>(a, b));
 }
 
 constexpr bool has_integer_form(ScalarOp op) {

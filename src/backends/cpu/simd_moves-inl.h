@@ -14,7 +14,8 @@ namespace fg::cpu::HWY_NAMESPACE {
 /// With a `step` of 0, one vector is repeated.
 HWY_INLINE void copy_run(const float* from, int64_t step, float* to, int64_t length) {
 #pragma GCC unroll 2
-  for (; length >= lanes; length -= lanes, from += step, to += lanes) hn::StoreU(hn::LoadU(df, from), df, to);
+  for (; length >= lanes; length -= lanes, from += step, to += lanes)
+    hn::StoreU(hn::LoadU(df, from), df, to);
   if (length > 0) hn::StoreN(hn::LoadN(df, from, length), df, to, length);
 }
 
@@ -24,20 +25,23 @@ HWY_INLINE void for_each_run(const Patchwork& given, const auto& visit) {
   for (const Stretch down : patches.rows) {
     for (const Stretch across : patches.cols) {
       float* memory = patches.base + down.offset + across.offset;
-      for (int64_t row = down.at; row < down.at + down.length; ++row, memory += patches.row_stride) visit(memory, row, across.at, across.length);
+      for (int64_t row = down.at; row < down.at + down.length; ++row, memory += patches.row_stride)
+        visit(memory, row, across.at, across.length);
     }
   }
 }
 
 inline void read_patches(const Patchwork& patches, TileOut out) {
-  for_each_run(patches, [out](const float* memory, int64_t row, int64_t col, int64_t length) HWY_ATTR {
-    copy_run(memory, lanes, out.data + row * out.stride + col, length);
-  });
+  for_each_run(patches,
+               [out](const float* memory, int64_t row, int64_t col, int64_t length) HWY_ATTR {
+                 copy_run(memory, lanes, out.data + row * out.stride + col, length);
+               });
 }
 
 inline void write_patches(const Patchwork& patches, Tile tile) {
   for_each_run(patches, [tile](float* memory, int64_t row, int64_t col, int64_t length) HWY_ATTR {
-    copy_run(tile.data + row * tile.stride + (tile.moves ? col : 0), tile.moves ? lanes : 0, memory, length);
+    copy_run(tile.data + row * tile.stride + (tile.moves ? col : 0), tile.moves ? lanes : 0, memory,
+             length);
   });
 }
 
@@ -45,10 +49,14 @@ inline void shuffle(const float* from, std::span<const Shuffle> shuffles, float*
   for (const Shuffle& vector : shuffles) {
     const Ints picks = hn::LoadU(di, vector.picks.data());
     const auto within = hn::IndicesFromVec(df, hn::And(picks, hn::Set(di, lanes - 1)));
-    const auto picked = [&](int64_t first) HWY_ATTR { return hn::TableLookupLanes(hn::LoadN(df, from + vector.start + first, vector.span - first), within); };
+    const auto picked = [&](int64_t first) HWY_ATTR {
+      return hn::TableLookupLanes(hn::LoadN(df, from + vector.start + first, vector.span - first),
+                                  within);
+    };
     Floats result = picked(0);
     for (int32_t first = lanes; first < vector.span; first += lanes) {
-      result = hn::IfThenElse(hn::RebindMask(df, hn::Lt(picks, hn::Set(di, first))), result, picked(first));
+      result = hn::IfThenElse(hn::RebindMask(df, hn::Lt(picks, hn::Set(di, first))), result,
+                              picked(first));
     }
     hn::StoreU(result, df, std::exchange(out, out + lanes));
   }

@@ -12,7 +12,7 @@ TileProgram::TileProgram(Program program, const Context& context, int64_t rows, 
                          bool down_columns)
     : program_(std::move(program)), context_(context), rows_(rows), cols_(cols) {
   make_steps(down_columns);
-  contract_multiply_adds();
+  contract_pairs(down_columns);
   protect_overwritten_loads();
   assign_scratch();
 }
@@ -33,33 +33,46 @@ void TileProgram::make_steps(bool down_columns) {
     } else if (instruction.kind == Instruction::Load && step.varies_by_col) {
       const Axis& cols = instruction.access.layout.axes[1];
       const bool tiles_are_alike = cols.size() == 1 || cols_ == program_.cols;
-      if (tiles_are_alike && !has_runs(cols)) step.shuffles = plan_shuffles(context_.simd, cols, std::min(cols_, program_.cols));
+      if (tiles_are_alike && !has_runs(cols))
+        step.shuffles = plan_shuffles(context_.simd, cols, std::min(cols_, program_.cols));
     }
     steps_.push_back(step);
   }
   for (const Store& store : program_.stores) steps_[store.value].stores.push_back(&store.access);
 }
 
-void TileProgram::contract_multiply_adds() {
+void TileProgram::contract_pairs(bool down_columns) {
   std::vector<int> uses(steps_.size());
   for (const Instruction& instruction : program_.code) {
     for (const int arg : instruction.args) ++uses[arg];
   }
-  const auto is = [&](int value, ScalarOp op) {
-    const Instruction& instruction = program_.code[value];
-    return instruction.kind == Instruction::Apply && instruction.op == op &&
-           instruction.dtype == DType::f32;
+  const auto pair_function = [&](const Instruction& outer, int side,
+                                 const Instruction& inner) -> TileFunction {
+    const DType dtype = program_.code[inner.args[0]].dtype;
+    if (outer.kind == Instruction::Apply)
+      return context_.simd.map_pair(outer.op, side, inner.op, dtype);
+    const bool sums_products = outer.kind == Instruction::Reduce && outer.op == ScalarOp::Add &&
+                               inner.op == ScalarOp::Mul && dtype == DType::f32;
+    return sums_products ? context_.simd.sum_products(down_columns) : nullptr;
   };
+  std::vector<bool> is_paired(steps_.size());
   std::vector<bool> absorbed(steps_.size());
-  for (Step& sum : steps_) {
-    for (int side = 0; side < 2 && is(sum.value, ScalarOp::Add); ++side) {
-      const Step& product = steps_[sum.operands.at(side)];
-      if (!is(product.value, ScalarOp::Mul) || uses[product.value] > 1 || !product.stores.empty())
-        continue;
-      absorbed[product.value] = true;
-      sum.operands = {product.operands[0], product.operands[1], sum.operands.at(1 - side)};
-      sum.function = context_.simd.multiply_add;
-      break;
+  for (Step& step : steps_) {
+    const Instruction& outer = program_.code[step.value];
+    for (int side = 0; side < count(outer.args) && !is_paired[step.value]; ++side) {
+      const int value = outer.args[side];
+      const Instruction& inner = program_.code[value];
+      const bool is_private = inner.kind == Instruction::Apply && uses[value] == 1 &&
+                              steps_[value].stores.empty() && !is_paired[value];
+      const TileFunction both = is_private ? pair_function(outer, side, inner) : nullptr;
+      if (!both) continue;
+      step.function = both;
+      step.operands.fill(inner.args[0]);
+      step.operands[1] = inner.args[1];
+      for (int next = 2, other = 0; other < count(outer.args); ++other) {
+        if (other != side) step.operands.at(next++) = outer.args[other];
+      }
+      is_paired[step.value] = absorbed[value] = true;
     }
   }
   std::erase_if(steps_, [&](const Step& step) { return absorbed[step.value]; });
@@ -160,7 +173,7 @@ void TileProgram::run_tile(const Rect& tile, float* scratch, Tile product) const
     const Rect part{tile.row, tile.col, step.varies_by_row ? tile.rows : 1,
                     step.varies_by_col ? tile.cols : 1};
     const int64_t width = step.varies_by_col ? tile.cols : simd.lanes;
-    TileOut out{scratch + step.home, round_up(width, simd.lanes)};
+    TileOut out{scratch + step.home, (width + simd.lanes - 1) & -simd.lanes};
     size_t stored = 0;
     if (step.function && !step.stores.empty() && step.varies_by_col &&
         (step.varies_by_row || tile.rows == 1)) {
@@ -173,8 +186,8 @@ void TileProgram::run_tile(const Rect& tile, float* scratch, Tile product) const
     Tile result{out.data, step.varies_by_row ? out.stride : 0, step.varies_by_col};
 
     if (step.function) {
-      const std::array operands{values[step.operands[0]], values[step.operands[1]],
-                                values[step.operands[2]]};
+      const std::array operands{&values[step.operands[0]], &values[step.operands[1]],
+                                &values[step.operands[2]], &values[step.operands[3]]};
       const bool reduces = instruction.kind == Instruction::Reduce;
       step.function(operands.data(), out, reduces ? tile.rows : part.rows,
                     reduces ? tile.cols : width);
@@ -209,7 +222,9 @@ Tile TileProgram::load(const Step& step, const Rect& part, TileOut home) const {
   }
   if (!step.shuffles.empty() && part.cols == cols_) {
     const float* const first = source.base + offset_at(source.cols, part.col);
-    walk(source.rows, part.row, part.rows, [&](int64_t row, int64_t offset) { simd.shuffle(first + offset, step.shuffles, home.data + row * home.stride); });
+    walk(source.rows, part.row, part.rows, [&](int64_t row, int64_t offset) {
+      simd.shuffle(first + offset, step.shuffles, home.data + row * home.stride);
+    });
   } else if (step.varies_by_col) {
     source.read(simd, part, home);
   } else if (is_even(source.rows, part.row, part.rows)) {
@@ -225,16 +240,13 @@ Tile TileProgram::load(const Step& step, const Rect& part, TileOut home) const {
 void TileProgram::index(const Layout& layout, const Rect& part, TileOut out) const {
   const Axis& rows = layout.axes[0];
   const Axis& cols = layout.axes[1];
-  if (is_even(rows, part.row, part.rows) && is_even(cols, part.col, part.cols)) {
-    const int64_t first = layout.offset + offset_at(rows, part.row) + offset_at(cols, part.col);
-    context_.simd.ramp(static_cast<int32_t>(first), static_cast<int32_t>(innermost(rows).stride),
-                       static_cast<int32_t>(innermost(cols).stride), out, part.rows, part.cols);
-    return;
-  }
-  walk(rows, part.row, part.rows, [&](int64_t row, int64_t row_offset) {
-    walk(cols, part.col, part.cols, [&](int64_t col, int64_t col_offset) {
-      out.data[row * out.stride + col] =
-          std::bit_cast<float>(static_cast<int32_t>(layout.offset + row_offset + col_offset));
+  const auto [row_step, col_step] = std::array{innermost(rows).stride, innermost(cols).stride};
+  for_each_stretch(rows, part.row, part.rows, [&](const Stretch& down) {
+    for_each_stretch(cols, part.col, part.cols, [&](const Stretch& across) {
+      context_.simd.ramp(static_cast<int32_t>(layout.offset + down.offset + across.offset),
+                         static_cast<int32_t>(row_step), static_cast<int32_t>(col_step),
+                         {out.data + down.at * out.stride + across.at, out.stride}, down.length,
+                         across.length);
     });
   });
 }

@@ -28,18 +28,19 @@ class TileProgram {
   struct Step {
     int value;  // the instruction that it carries out
     TileFunction function = nullptr;
-    std::array<int, 3> operands{};
+    std::array<int, 4> operands{};
     bool varies_by_row = false;
     bool varies_by_col = false;
     bool must_copy = false;  // a load whose memory is overwritten while it is still needed
     int64_t home = 0;        // in the scratch memory
     std::vector<const Access*> stores{};
-    std::vector<Shuffle> shuffles{};  // for a load whose columns are near each other but out of order
-    std::array<float, max_lanes> constant{};
+    std::vector<Shuffle>
+        shuffles{};  // for a load whose columns are near each other but out of order
+    alignas(64) std::array<float, max_lanes> constant{};
   };
 
   void make_steps(bool down_columns);
-  void contract_multiply_adds();
+  void contract_pairs(bool down_columns);
   std::vector<int> last_uses() const;
   void protect_overwritten_loads();
   void assign_scratch();

@@ -13,13 +13,15 @@ namespace {
 uint32_t rank_of(float element, DType dtype) {
   constexpr uint32_t sign = 1U << 31U;
   if (dtype != DType::f32) return ~(std::bit_cast<uint32_t>(element) ^ sign);
-  const auto bits = std::bit_cast<uint32_t>(std::isnan(element) ? INFINITY : element + 0.0F);  // -0 + 0 is 0
+  const auto bits =
+      std::bit_cast<uint32_t>(std::isnan(element) ? INFINITY : element + 0.0F);  // -0 + 0 is 0
   return (bits & sign) != 0 ? bits : ~(bits | sign);
 }
 
 class TopK final : public CpuKernel {
  public:
-  TopK(const TopKKernel& kernel, const Context& context) : kernel_(kernel), context_(context), task_rows_(ceil_div(8192, kernel.length)) {}
+  TopK(const TopKKernel& kernel, const Context& context)
+      : kernel_(kernel), context_(context), task_rows_(ceil_div(8192, kernel.length)) {}
 
   int64_t scratch_size() const override { return 2 * kernel_.length; }
   int64_t tasks() const override { return ceil_div(kernel_.rows, task_rows_); }
@@ -28,20 +30,27 @@ class TopK final : public CpuKernel {
     const MatrixView input = context_.view(kernel_.input);
     const MatrixView output = context_.view(kernel_.positions);
     auto* const keys = reinterpret_cast<uint64_t*>(context_.scratch[thread]);
-    for (int64_t row = task * task_rows_; row < std::min((task + 1) * task_rows_, kernel_.rows); ++row) {
+    for (int64_t row = task * task_rows_; row < std::min((task + 1) * task_rows_, kernel_.rows);
+         ++row) {
       select(input.base + offset_at(input.rows, row), input.cols, keys);
       float* const positions = output.base + offset_at(output.rows, row);
-      walk(output.cols, 0, kernel_.k, [&](int64_t i, int64_t offset) { positions[offset] = std::bit_cast<float>(static_cast<uint32_t>(keys[i])); });
+      walk(output.cols, 0, kernel_.k, [&](int64_t i, int64_t offset) {
+        positions[offset] = std::bit_cast<float>(static_cast<uint32_t>(keys[i]));
+      });
     }
   }
 
  private:
-  /// Leaves the k least keys in order. If k is small, most elements are turned away at one comparison.
+  /// Leaves the k least keys in order. If k is small, most elements are turned away at one
+  /// comparison.
   void select(const float* row, const Axis& axis, uint64_t* keys) const {
     const int64_t k = kernel_.k;
-    const auto key_at = [&](int64_t i, int64_t offset) { return uint64_t{rank_of(row[offset], kernel_.dtype)} << 32U | static_cast<uint64_t>(i); };
+    const auto key_at = [&](int64_t i, int64_t offset) {
+      return uint64_t{rank_of(row[offset], kernel_.dtype)} << 32U | static_cast<uint64_t>(i);
+    };
     if (k > 32) {
-      walk(axis, 0, kernel_.length, [&](int64_t i, int64_t offset) { keys[i] = key_at(i, offset); });
+      walk(axis, 0, kernel_.length,
+           [&](int64_t i, int64_t offset) { keys[i] = key_at(i, offset); });
       std::nth_element(keys, keys + k, keys + kernel_.length);
       return std::sort(keys, keys + k);
     }
@@ -62,6 +71,8 @@ class TopK final : public CpuKernel {
 
 }  // namespace
 
-std::unique_ptr<CpuKernel> build_kernel(const TopKKernel& kernel, const Context& context) { return std::make_unique<TopK>(kernel, context); }
+std::unique_ptr<CpuKernel> build_kernel(const TopKKernel& kernel, const Context& context) {
+  return std::make_unique<TopK>(kernel, context);
+}
 
 }  // namespace fg::cpu
