@@ -59,6 +59,27 @@ class Mlp(nn.Module):
         return self.out(torch.relu(self.hidden(x)))
 
 
+class Cnn(nn.Module):
+    """The default for images of 28 x 28 in ten classes."""
+
+    def __init__(self, channels_last: bool) -> None:
+        super().__init__()
+        self.convolutions = nn.ModuleList(
+            [nn.Conv2d(1, 32, 3, padding=1), nn.Conv2d(32, 64, 3, padding=1)]
+        )
+        self.layers = nn.ModuleList([nn.Linear(7 * 7 * 64, 128), nn.Linear(128, 10)])
+        self.dropout = nn.Dropout(0.3)
+        if channels_last:
+            self.to(memory_format=torch.channels_last)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x.view(-1, 28, 28, 1).permute(0, 3, 1, 2)
+        for convolution in self.convolutions:
+            x = functional.max_pool2d(convolution(x), 2).relu()
+        x = self.dropout(x.permute(0, 2, 3, 1).flatten(1))
+        return self.layers[1](self.dropout(self.layers[0](x).relu()))
+
+
 def class_loss(model: nn.Module, inputs: Tensor, targets: Tensor) -> Tensor:
     logits = model(inputs)
     return functional.cross_entropy(logits.view(-1, logits.shape[-1]), targets.view(-1))

@@ -10,7 +10,7 @@ file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(fusegrad_tests ${sources} harness/checks.cpp harness/random_graph.cpp harness/scratch.cpp)
 set_target_properties(fusegrad_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
 target_link_libraries(fusegrad_tests PRIVATE op_cases GTest::gtest_main hwy::hwy)
-add_dependencies(fusegrad_tests fusegrad_cli)
+add_dependencies(fusegrad_tests fusegrad_cli addition cart_pole sine vae)
 
 add_executable(op_bench ${PROJECT_SOURCE_DIR}/bench/op_bench.cpp)
 target_link_libraries(op_bench PRIVATE op_cases)
@@ -28,3 +28,7 @@ foreach(shard RANGE ${last_shard})
 endforeach()
 add_test(NAME dawn COMMAND node ${CMAKE_CURRENT_SOURCE_DIR}/dawn/validate.mjs ${shaders})
 set_tests_properties(dawn PROPERTIES DEPENDS "${all_shards}")
+
+add_test(NAME installed_package COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
+  -DCOMPILER=${CMAKE_CXX_COMPILER} -DNINJA=${CMAKE_MAKE_PROGRAM}
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/package/use_installed.cmake)

@@ -69,12 +69,14 @@ class CsvTable final : public Table {
       : text_(std::move(text)), name_(std::move(name)) {
     const auto [separator, records, width, votes] = best_sample(text_);
     if (records.empty()) throw InputError(std::format("{}: it is empty", name_));
-    // Titles are narrower than the table, or are padded with empty cells.
-    const size_t usual_fill = std::min(filled_cells(records.back()), width);
+    // Titles are narrower than the table, or are padded with empty cells. A column of row
+    // numbers may lack a name.
+    size_t usual_fill = 0;
+ for (const Record& record : records) usual_fill = std::max(usual_fill, std::min(filled_cells(record), width));
     auto first = std::ranges::find_if(records, [&](const Record& record) {
       const size_t filled = filled_cells(record);
       return filled >= std::min<size_t>(width, 2) &&
-             (is_mostly_numbers(record) || (record.size() >= width && filled + 1 >= usual_fill));
+             (is_mostly_numbers(record) || filled + (record[0].empty() ? 1 : 0) >= usual_fill);
     });
     if (first == records.end()) first = records.begin();
     has_header_ = is_header(*first, first + 1 == records.end() ? Record() : first[1], known_column);

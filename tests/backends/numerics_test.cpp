@@ -24,6 +24,8 @@ TEST_P(Numerics, ActivationsSaturateWithFiniteGradients) {
   check(tanh, [](double x) { return x > 0 ? 1.0 : -1.0; }, 0);
   check(sigmoid, [](double x) { return x > 0 ? 1.0 : 0.0; }, 0);
   check(gelu, [](double x) { return std::max(x, 0.0); }, 1);
+  check(gelu_tanh, [](double x) { return std::max(x, 0.0); }, 1);
+  check(silu, [](double x) { return std::max(x, 0.0); }, 1);
   check(softplus, [](double x) { return std::max(x, 0.0); }, 1);
 }
 
@@ -76,6 +78,22 @@ TEST_P(Numerics, RepeatedRowsAddTheirGradients) {
   };
   EXPECT_TRUE(is_close(run(device(), body, {Array({3, 2}), Array({4}, {2, 2, 2, 0})})[0],
                        {1, 1, 0, 0, 3, 3}, 0));
+}
+
+TEST_P(Numerics, ATieInMaxPoolingGoesToTheFirst) {
+  const auto body = [](const Tensor& x) { return grad(sum(max_pool2d(x, 2)), {x}); };
+  const Array image({1, 1, 2, 4}, {1.0F, 5.0F, 2.0F, 2.0F, 5.0F, 5.0F, 2.0F, 2.0F});
+  EXPECT_TRUE(is_close(run(device(), body, {image})[0], {0, 1, 1, 0, 0, 0, 0, 0}, 0));
+}
+
+TEST_P(Numerics, TopKTakesEqualsInOrderAndReachesMinusInfinity) {
+  const Array row({5}, {-INFINITY, 0.0F, -0.0F, 3.0F, -INFINITY});
+  const auto body = [](const Tensor& x) {
+    return std::pair(top_k(x, 4).indices, top_k(x, 5).indices);
+  };
+  const std::vector<Array> found = run(device(), body, {row});
+  EXPECT_TRUE(is_close(found[0], {3, 1, 2, 0}, 0));
+  EXPECT_TRUE(is_close(found[1], {3, 1, 2, 0, 4}, 0));
 }
 
 TEST_P(Numerics, AnIndexOutsideItsTableIsNamed) {

@@ -1,11 +1,15 @@
 """Writes the values from PyTorch that the tests compare with. Run it as `./run references`."""
 
+import copy
 import json
 import math
 from pathlib import Path
+from unittest import mock
 
+import duckdb
 import torch
 from safetensors.torch import save_file
+from torch import nn, optim
 
 from op_cases import OpCases
 from torch_models import Gpt, Mlp, class_loss, decay_groups
@@ -42,20 +46,29 @@ def weights_of(model, prefix):
     return {prefix + name: p.detach().float().clone() for name, p in model.named_parameters()}
 
 
-def train(model, optimizers, inputs, targets, factor=lambda step: 1, clip_norm=None):
-    """The losses of ten steps in float64."""
-    schedules = [torch.optim.lr_scheduler.LambdaLR(each, factor) for each in optimizers]
+def train(model, optimizers, inputs, targets, schedule=None, adjust=None, accumulate=1):
+    """The losses of ten steps in float64. `adjust` may change the gradients."""
+    schedules = [schedule(each) for each in optimizers if schedule]
     losses = []
     for step in range(STEPS):
-        model.zero_grad()
         loss = class_loss(model, inputs[step], targets[step])
-        loss.backward()
-        if clip_norm:
-            torch.nn.utils.clip_grad_norm_(model.parameters(), clip_norm)
-        for each in optimizers + schedules:
-            each.step()
         losses.append(loss.item())
+        (loss / accumulate).backward()
+        if (step + 1) % accumulate == 0:
+            if adjust:
+                adjust([p for p in model.parameters() if p.requires_grad])
+            for each in optimizers + schedules:
+                each.step()
+            model.zero_grad()
     return torch.tensor(losses)
+
+
+def clip_to(norm):
+    return lambda parameters: nn.utils.clip_grad_norm_(parameters, norm)
+
+
+def by_function(factor):
+    return lambda optimizer: optim.lr_scheduler.LambdaLR(optimizer, factor)
 
 
 def write_gpt_steps():
@@ -69,8 +82,84 @@ def write_gpt_steps():
         return (step + 1) / 3 if step < 3 else 0.55 + 0.45 * math.cos(math.pi * (step - 3) / 7)
 
     adamw = torch.optim.AdamW(decay_groups(model), lr=0.01, betas=(0.9, 0.99), weight_decay=0.1)
-    tensors["losses"] = train(model, [adamw], inputs, targets, warmup_then_cosine, clip_norm=1)
+    schedule = by_function(warmup_then_cosine)
+    tensors["losses"] = train(model, [adamw], inputs, targets, schedule, clip_to(1))
     save_file(tensors | weights_of(model, "last."), FOLDER / "gpt_steps.safetensors")
+
+
+class ManyLayers(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.image = nn.Conv2d(2, 4, 3, padding=1)
+        self.signal = nn.Conv1d(4, 3, 2, stride=2)
+        self.rms = nn.RMSNorm(12, eps=1e-5)
+        self.hidden = nn.Linear(12, 17)
+        self.norm = nn.LayerNorm(17)
+        self.out = nn.Linear(17, 3)
+
+    def forward(self, x):
+        pooled = nn.functional.max_pool2d(self.image(x).tanh(), 2).flatten(2)
+        return self.out(self.norm(self.hidden(self.rms(self.signal(pooled).flatten(1))).tanh()))
+
+
+def optimizer_run(name, model):
+    """The optimisers and the options of one run in optimizers_test.cpp."""
+    everything, schedules = decay_groups(model), optim.lr_scheduler
+
+    def normalize(parameters):
+        for parameter in parameters:
+            parameter.grad /= parameter.grad.norm() + 1e-8
+
+    match name:
+        case "sgd":
+            return [optim.SGD(everything, 0.05)], lambda o: schedules.StepLR(o, 3, 0.5)
+        case "momentum":
+            sgd = optim.SGD(everything, 0.02, 0.9, weight_decay=0.1)
+            return [sgd], lambda o: schedules.MultiStepLR(o, [2, 7], 0.3)
+        case "nesterov":
+            sgd = optim.SGD(everything, 0.02, 0.8, nesterov=True)
+            return [sgd], lambda o: schedules.LinearLR(o, 1, 0.2, 8)
+        case "adam":
+            adam = optim.Adam(everything, 0.01, weight_decay=0.1)
+            return [adam], lambda o: schedules.CosineAnnealingLR(o, 10, 0.001)
+        case "adamw":
+            model.image.requires_grad_(False)
+            return [optim.AdamW(everything, 0.01, weight_decay=0.5)], None, clip_to(0.5)
+        case "muon":
+            hidden, out = model.hidden.weight, model.out.weight
+            rest = [p for p in model.parameters() if p is not hidden and p is not out]
+            muons = [optim.Muon([hidden], 0.02), optim.Muon([out], 0.02, nesterov=False)]
+            return [*muons, optim.SGD(rest, 0.01)], None
+        case "accumulated":
+            return [optim.Adam(everything, 0.01)], None, None, 2
+        case "normalized":
+            return [optim.SGD(everything, 0.02)], None, normalize
+        case "adagrad":
+            adagrad = optim.Adagrad(everything, 0.02, eps=1e-3)
+            return [adagrad], by_function(lambda step: (step + 1) ** -0.5)
+
+
+def write_optimizer_steps():
+    torch.manual_seed(0)
+    first = ManyLayers().double()
+    inputs, targets = torch.randn(STEPS, 5, 2, 6, 7), torch.randint(3, (STEPS, 5))
+    tensors = weights_of(first, "first.") | {"inputs": inputs, "targets": targets.int()}
+    names = ["sgd", "momentum", "nesterov", "adam", "adamw", "muon"]
+    for name in [*names, "accumulated", "normalized", "adagrad"]:
+        model = copy.deepcopy(first)
+        optimizers, *options = optimizer_run(name, model)
+        # PyTorch's Muon would round to bfloat16 for its iterations.
+        with mock.patch.object(torch.Tensor, "bfloat16", torch.Tensor.clone):
+            losses = train(model, optimizers, inputs.double(), targets, *options)
+        tensors |= {f"{name}.losses": losses} | weights_of(model, f"{name}.last.")
+    save_file(tensors, FOLDER / "optimizer_steps.safetensors")
+
+
+def write_parquet():
+    for name, size in {"clean": "1.5", "missing": "NULL"}.items():
+        rows = f"(0.25::FLOAT, 1, 'a rather long name'), ({size}, 2, 'b'), (-3, 3, 'b')"
+        table = duckdb.sql(f"SELECT * FROM (VALUES {rows}) t(size, count, kind)")
+        table.write_parquet(str(FOLDER / f"{name}.parquet"))
 
 
 def write_half_precision():
@@ -86,4 +175,6 @@ def write_half_precision():
 if __name__ == "__main__":
     write_ops()
     write_gpt_steps()
+    write_optimizer_steps()
     write_half_precision()
+    write_parquet()

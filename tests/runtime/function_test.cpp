@@ -58,6 +58,39 @@ TEST_P(Functions, GradientsCanBeTakenTwice) {
                                  {"attention has no second derivative"}));
 }
 
+// A gradient penalty: its gradient goes through the gradient of every layer.
+TEST_P(Functions, SecondGradientsMatchFiniteDifferences) {
+  const auto penalty = [](const Tensor& x, const Tensor& w) {
+    return sum(
+        square(grad(sum(square(max_pool2d(gelu(conv2d(x, w, {.padding = 1})), 2))), {x})[0]));
+  };
+  const std::vector<Array> inputs =
+      random_arrays({{{1, 2, 4, 5}}, {{3, 2, 3, 3}, DType::f32, -0.5, 0.5}});
+  const Oracle oracle(penalty, inputs);
+  Exact expected(inputs[1].shape());
+  for (size_t i = 0; i < expected.values.size(); ++i) {
+    for (const double step : {1e-6, -1e-6}) {
+      std::vector<Exact> moved = to_exact(inputs);
+      moved[1].values[i] += step;
+      expected.values[i] += oracle(moved)[0].values[0] / (2 * step);
+    }
+  }
+  EXPECT_TRUE(are_close(
+      run(
+          device(), [&](const Tensor& x, const Tensor& w) { return grad(penalty(x, w), {w}); },
+          inputs),
+      {expected}));
+}
+
+TEST_P(Functions, AGradientCanBeReplaced) {
+  const auto straight_through = [](const Tensor& x) {
+    const Tensor rounded = with_gradient(
+        floor(x + 0.5), {x}, [](const Tensors&, const Tensor& g) { return Tensors{g}; });
+    return grad(sum(square(rounded)), {x});
+  };
+  EXPECT_TRUE(is_close(run(device(), straight_through, {Array({2}, {1.2F, 2.7F})})[0], {2, 6}));
+}
+
 TEST_P(Functions, AProfileTimesEachKernel) {
   const Function function =
       compile([](const Tensor& x) { return sum(matmul(x, x), 1); }, {.device = device()});

@@ -15,7 +15,7 @@ uint32_t rank_of(float element, DType dtype) {
   if (dtype != DType::f32) return ~(std::bit_cast<uint32_t>(element) ^ sign);
   const auto bits =
       std::bit_cast<uint32_t>(std::isnan(element) ? INFINITY : element + 0.0F);  // -0 + 0 is 0
-  return (bits & sign) != 0 ? bits : ~(bits | sign);
+  return bits ^ (~static_cast<uint32_t>(static_cast<int32_t>(bits) >> 31) >> 1U);
 }
 
 class TopK final : public CpuKernel {
@@ -55,12 +55,16 @@ class TopK final : public CpuKernel {
       return std::sort(keys, keys + k);
     }
     std::fill_n(keys, k, ~uint64_t{0});
+    float least_kept = NAN;  // until there are k floats
     walk(axis, 0, kernel_.length, [&](int64_t i, int64_t offset) {
+      if (row[offset] <= least_kept) return;
       const uint64_t key = key_at(i, offset);
       if (key > keys[k - 1]) return;
       int64_t place = k - 1;
       for (; place > 0 && keys[place - 1] > key; --place) keys[place] = keys[place - 1];
       keys[place] = key;
+      if (i >= k - 1 && kernel_.dtype == DType::f32)
+        least_kept = row[offset_at(axis, static_cast<uint32_t>(keys[k - 1]))];
     });
   }
 

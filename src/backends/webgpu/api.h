@@ -13,9 +13,10 @@ namespace fg::webgpu {
   X(AdapterGetInfo)                                                                                \
   X(AdapterGetLimits)                                                                              \
   X(AdapterHasFeature)                                                                             \
-  X(AdapterInfoFreeMembers) X(AdapterRelease) X(AdapterRequestDevice) X(BindGroupLayoutRelease)    \
-      X(BindGroupRelease) X(BufferGetConstMappedRange) X(BufferMapAsync) X(BufferRelease)          \
-          X(BufferUnmap) X(CommandBufferRelease) X(CommandEncoderBeginComputePass)                 \
+  X(AdapterInfoFreeMembers)                                                                        \
+  X(AdapterRelease) X(AdapterRequestDevice) X(BindGroupLayoutRelease) X(BindGroupRelease)          \
+      X(BufferGetConstMappedRange) X(BufferMapAsync) X(BufferRelease) X(BufferUnmap)               \
+          X(CommandBufferRelease) X(CommandEncoderBeginComputePass)                                \
               X(CommandEncoderCopyBufferToBuffer) X(CommandEncoderFinish) X(CommandEncoderRelease) \
                   X(CommandEncoderResolveQuerySet) X(ComputePassEncoderDispatchWorkgroups)         \
                       X(ComputePassEncoderEnd) X(ComputePassEncoderRelease)                        \
