@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import resource
 import statistics
 import time
 
@@ -54,12 +53,8 @@ def main() -> None:
         for number in range(ROUND_STEPS):
             loss = step(len(rounds) * ROUND_STEPS + number + 1)
         rounds.append(time.perf_counter() - start)
-    result = {
-        "ms_per_step": statistics.median(rounds) / ROUND_STEPS * 1e3,
-        "loss": loss.item(),
-        "process_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
-    }
-    print(json.dumps(result))
+    ms_per_step = statistics.median(rounds) / ROUND_STEPS * 1e3
+    print(json.dumps({"ms_per_step": ms_per_step, "loss": loss.item()}))
 
 
 if __name__ == "__main__":

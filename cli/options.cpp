@@ -17,6 +17,7 @@ void ComputeOptions::add_to(CLI::App& command) {
   group
       .add_option("--threads", device_options.threads, "For the CPU; by default one for each core")
       ->check(between(1, 1024));
+  group.add_flag("!--no-avx512", device_options.avx512, "Hold the CPU to AVX2");
   group.add_flag("--portable-limits", device_options.portable_limits,
                  "Keep to the limits that every WebGPU device has");
   group.add_option("--seed", seed, "The same seed gives the same result");

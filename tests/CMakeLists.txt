@@ -27,7 +27,8 @@ foreach(shard RANGE ${last_shard})
   list(APPEND all_shards shard_${shard})
 endforeach()
 add_test(NAME dawn COMMAND node ${CMAKE_CURRENT_SOURCE_DIR}/dawn/validate.mjs ${shaders})
-set_tests_properties(dawn PROPERTIES DEPENDS "${all_shards}")
+cmake_path(GET VULKAN_LIBRARY PARENT_PATH loader_folder)
+set_tests_properties(dawn PROPERTIES DEPENDS "${all_shards}" ENVIRONMENT LD_LIBRARY_PATH=${loader_folder})
 
 add_test(NAME installed_package COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
   -DCOMPILER=${CMAKE_CXX_COMPILER} -DNINJA=${CMAKE_MAKE_PROGRAM}

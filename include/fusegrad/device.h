@@ -14,6 +14,8 @@ class Backend;
 struct DeviceOptions {
   /// For the CPU; 0 is one for each core.
   int threads = 0;
+  /// For the CPU: false holds it to AVX2.
+  bool avx512 = true;
   /// For WebGPU: keep to the limits that every adapter has, as a page in a browser gets by default.
   bool portable_limits = false;
   /// For "auto": roughly how much work is coming. A small job ends on the CPU before a GPU has

@@ -29,7 +29,8 @@ struct CompileOptions {
 };
 
 struct KernelTime {
-  std::string kernel;  // like "matmul 768x512x128 nt (0 in, 2 out, erf)"
+  std::string kernel;  // like "matmul 768x512x128 nt (0 in, 2 out, gelu)"; those of one launch are
+                       // joined by " + "
   double seconds;
 };
 

@@ -19,7 +19,9 @@ class Executable {
   virtual std::shared_ptr<Readback> make_readback() = 0;
   /// Queues every kernel, then a copy of the outputs into a readback from `make_readback`.
   virtual void launch(Readback& outputs) = 0;
-  /// Runs every kernel, waits, and returns the seconds that each took.
+  /// What each launch does.
+  virtual std::vector<std::string> launches() const = 0;
+  /// Runs every launch, waits, and returns the seconds that each took.
   virtual std::vector<double> profile() = 0;
   /// The distinct pieces of code that were generated for it.
   virtual std::vector<std::string> sources() const = 0;

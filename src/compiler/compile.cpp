@@ -2,12 +2,14 @@
 
 #include "compiler/expand_top_k.h"
 #include "compiler/fuse.h"
+#include "compiler/group_kernels.h"
 #include "compiler/limits.h"
 #include "compiler/plan_memory.h"
 #include "compiler/prune.h"
 #include "compiler/simplify.h"
 #include "compiler/sink_permutes.h"
 #include "compiler/stage_long_sums.h"
+#include "compiler/write_in_place.h"
 
 namespace fg {
 
@@ -23,6 +25,8 @@ Plan compile_graph(const Graph& graph, const Target& target, bool fused) {
   const auto plan_with = [&](int64_t kernel_buffers) {
     Plan plan = fuse(prepared, {.enabled = fused, .kernel_buffers = kernel_buffers});
     prune(plan);
+    if (fused) write_in_place(plan);
+    group_kernels(plan, fused);
     plan_memory(plan, target);
     return plan;
   };

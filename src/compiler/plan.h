@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <variant>
 
 #include "compiler/layout.h"
@@ -137,7 +138,17 @@ struct Arena {
 };
 
 struct Plan {
+  /// Neighbouring kernels that may run side by side.
+  struct Group {
+    size_t first, size;
+  };
+
+  std::span<const Kernel> kernels_of(const Group& group) const {
+    return std::span(kernels).subspan(group.first, group.size);
+  }
+
   std::vector<Kernel> kernels;
+  std::vector<Group> groups;
   std::vector<Buffer> buffers;
   std::vector<Arena> arenas;
   std::vector<BufferId> inputs;

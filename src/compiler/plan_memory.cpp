@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t alignment = 16;  // a cache line, and the widest vector
 
 struct Usage {
-  int first = std::numeric_limits<int>::max();  // kernels, both inclusive
+  int first = std::numeric_limits<int>::max();  // groups, both inclusive
   int last = -1;
   bool gets_vectors = false;
 
@@ -19,18 +19,20 @@ struct Usage {
 
 std::vector<Usage> find_usage(const Plan& plan) {
   std::vector<Usage> usage(plan.buffers.size());
-  for (int kernel = 0; kernel < count(plan.kernels); ++kernel) {
-    for_each_access(plan.kernels[kernel], [&](const Access& access, bool writes) {
-      Usage& use = usage[access.buffer];
-      use.first = std::min(use.first, kernel);
-      use.last = kernel;
-      if (writes && vectorizes(access.layout, count(access.layout.axes) - 1))
-        use.gets_vectors = true;
-    });
+  for (int group = 0; group < count(plan.groups); ++group) {
+    for (const Kernel& kernel : plan.kernels_of(plan.groups[group])) {
+      for_each_access(kernel, [&](const Access& access, bool writes) {
+        Usage& use = usage[access.buffer];
+        use.first = std::min(use.first, group);
+        use.last = group;
+        if (writes && vectorizes(access.layout, count(access.layout.axes) - 1))
+          use.gets_vectors = true;
+      });
+    }
   }
   for (const BufferId input : plan.inputs) usage[input].first = -1;
   for (const BufferId output : plan.outputs) {
-    if (usage[output].last >= 0) usage[output].last = count(plan.kernels);
+    if (usage[output].last >= 0) usage[output].last = count(plan.groups);
   }
   return usage;
 }

@@ -101,7 +101,9 @@ std::string to_string(const Plan& plan) {
   }
   for (int id = 0; id < count(plan.kernels); ++id) {
     const Kernel& kernel = plan.kernels[id];
-    text += std::format("kernel {}: {}\n", id, summary(kernel));
+    const bool leads =
+        std::ranges::binary_search(plan.groups, static_cast<size_t>(id), {}, &Plan::Group::first);
+    text += std::format("kernel {}: {}{}\n", id, summary(kernel), leads ? "" : ", beside the last");
     Kernel bare = kernel;
     if (Program* program = program_of(bare)) *program = {};
     for_each_access(bare, [&](const Access& access, bool writes) {

@@ -49,7 +49,11 @@ bool are_siblings(const Kernel& a, const Kernel& b) {
   const Program* first = program_of(a);
   const Program* second = program_of(b);
   if (!first || !second || grid_size(*first) != grid_size(*second)) return false;
-  return grid_size(*first) == 1 || std::ranges::any_of(first->code, [&](const Instruction& load) {
+  const bool fill_one_buffer =
+      std::holds_alternative<MapKernel>(b) &&
+      first->stores[0].access.buffer == second->stores.back().access.buffer;
+  return grid_size(*first) == 1 || fill_one_buffer ||
+         std::ranges::any_of(first->code, [&](const Instruction& load) {
            if (load.kind != Instruction::Load) return false;
            const auto [lowest, end] = extent(load.access.layout);
            return 2 * (end - lowest) > grid_size(*first) && reads(MapKernel{*second}, load.access);

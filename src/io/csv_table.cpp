@@ -72,7 +72,8 @@ class CsvTable final : public Table {
     // Titles are narrower than the table, or are padded with empty cells. A column of row
     // numbers may lack a name.
     size_t usual_fill = 0;
- for (const Record& record : records) usual_fill = std::max(usual_fill, std::min(filled_cells(record), width));
+    for (const Record& record : records)
+      usual_fill = std::max(usual_fill, std::min(filled_cells(record), width));
     auto first = std::ranges::find_if(records, [&](const Record& record) {
       const size_t filled = filled_cells(record);
       return filled >= std::min<size_t>(width, 2) &&

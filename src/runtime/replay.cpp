@@ -90,14 +90,16 @@ Result Replay::run(const Inputs& inputs) {
 
 std::vector<KernelTime> Replay::profile(const Inputs& inputs) {
   upload(inputs);
+  const std::vector<std::string> names = executable_->launches();
   std::vector<KernelTime> times;
   for (const double seconds : executable_->profile())
-    times.push_back({summary(plan_.kernels[times.size()]), seconds});
+    times.push_back({names[times.size()], seconds});
   return times;
 }
 
 Listing Replay::listing() const {
-  return {to_string(graph_), to_string(plan_), executable_->sources(), count(plan_.kernels)};
+  return {to_string(graph_), to_string(plan_), executable_->sources(),
+          count(executable_->launches())};
 }
 
 }  // namespace fg

@@ -45,11 +45,11 @@ class AttentionShader {
           writer.let("dropout_key", "{}", writer.load(*kernel.dropout_key, "0u", DType::i32));
   }
 
-  Shader generate() {
+  Grid generate() {
     const int64_t query_groups = kernel_.batch * kernel_.heads * blocks(kernel_.queries);
     if (!kernel_.backward) {
       forward();
-      return writer_.finish(AttentionTiles::threads, query_groups);
+      return {AttentionTiles::threads, query_groups};
     }
     const int64_t key_groups = kernel_.batch * kernel_.key_heads * blocks(kernel_.keys);
     writer_.when("group < " + u32(key_groups), [&] { backward_for_keys(*kernel_.backward); });
@@ -57,7 +57,7 @@ class AttentionShader {
       backward_for_queries(*kernel_.backward,
                            writer_.let("query_group", "group - {}", u32(key_groups)));
     });
-    return writer_.finish(AttentionTiles::threads, key_groups + query_groups);
+    return {AttentionTiles::threads, key_groups + query_groups};
   }
 
  private:
@@ -293,7 +293,7 @@ class AttentionShader {
 
 }  // namespace
 
-Shader generate(const AttentionKernel& kernel, Writer& writer) {
+Grid generate(const AttentionKernel& kernel, Writer& writer) {
   return AttentionShader(kernel, writer).generate();
 }
 

@@ -34,14 +34,14 @@ class MatmulShader {
   MatmulShader(const MatmulKernel& kernel, Writer& writer)
       : kernel_(kernel),
         writer_(writer),
-        tiling_(choose_tiling(kernel, writer.limits)),
+        tiling_(choose_tiling(kernel, writer.limits, writer.wanted_threads)),
         a_{kernel.a, 1, 2, kernel.m, tiling_.rows, 0},
         b_{kernel.b, 2, 1, kernel.n, tiling_.cols, tiling_.operand_vectors(tiling_.rows)},
         across_(tiling_.cols / tiling_.thread_cols),
         down_(tiling_.rows / tiling_.thread_rows),
         ragged_(kernel.k % tiling_.depth != 0) {}
 
-  Shader generate() {
+  Grid generate() {
     const int64_t col_tiles = ceil_div(kernel_.n, tiling_.cols);
     const int64_t row_tiles = ceil_div(kernel_.m, tiling_.rows);
     writer_.need_shared_vectors(tiling_.shared_vectors());
@@ -61,7 +61,7 @@ class MatmulShader {
     } else {
       finish_whole();
     }
-    return writer_.finish(tiling_.threads(), kernel_.parts * kernel_.batch * row_tiles * col_tiles);
+    return {tiling_.threads(), kernel_.parts * kernel_.batch * row_tiles * col_tiles};
   }
 
  private:
@@ -299,7 +299,7 @@ class MatmulShader {
 
 }  // namespace
 
-Shader generate(const MatmulKernel& kernel, Writer& writer) {
+Grid generate(const MatmulKernel& kernel, Writer& writer) {
   return MatmulShader(kernel, writer).generate();
 }
 

@@ -6,12 +6,14 @@ namespace fg::shaders {
 
 // Large tiles reuse their operands best, but only if there are enough of them to fill the device.
 // Small ones make up for it by sharing a long inner dimension among more threads.
-MatmulTiling choose_tiling(const MatmulKernel& kernel, const GpuLimits& limits) {
+MatmulTiling choose_tiling(const MatmulKernel& kernel, const GpuLimits& limits,
+                           int64_t most_threads) {
   constexpr auto largest_first = std::to_array<MatmulTiling>({
       {128, 128, 16, 8, 8, 1, 2},
       {128, 128, 16, 8, 8, 1, 1},
       {128, 128, 8, 8, 8, 1, 1},
       {64, 64, 32, 4, 4, 2, 1},
+      {64, 64, 32, 4, 4, 1, 1},
       {64, 64, 16, 4, 4, 1, 1},
       {32, 32, 128, 4, 4, 8, 1},
       {32, 32, 64, 4, 4, 4, 1},
@@ -23,11 +25,13 @@ MatmulTiling choose_tiling(const MatmulKernel& kernel, const GpuLimits& limits) 
   for (const MatmulTiling& tiling : largest_first) {
     const int64_t tiles = kernel.parts * kernel.batch * ceil_div(kernel.m, tiling.rows) *
                           ceil_div(kernel.n, tiling.cols);
-    const bool fills_device_anyway = tiling.rows == 32 && tiling.slices == 8 &&
-                                     (tiles > limits.compute_units || kernel.chunk < tiling.depth);
-    if (tiling.shared_vectors() * 16 > limits.workgroup_bytes || tiling.rows == chosen.rows ||
-        fills_device_anyway)
-      continue;
+    const bool fits =
+        tiling.shared_vectors() * 16 <= limits.workgroup_bytes &&
+        tiling.threads() <= (most_threads > 0 ? most_threads : limits.workgroup_threads);
+    // Workgroups of 512 threads pay only while each has a compute unit to itself.
+    const bool is_oversized =
+        tiling.threads() > 256 && (tiles > limits.compute_units || kernel.chunk < tiling.depth);
+    if (!fits || is_oversized || tiling.rows == chosen.rows) continue;
     chosen = tiling;
     const bool mostly_full = 2 * std::min(kernel.m, kernel.n) > tiling.rows;
     if (mostly_full && 3 * tiles >= 2 * limits.compute_units) break;

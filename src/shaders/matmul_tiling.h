@@ -24,6 +24,8 @@ struct MatmulTiling {
   }
 };
 
-MatmulTiling choose_tiling(const MatmulKernel& kernel, const GpuLimits& limits);
+/// With no more than `most_threads` in a workgroup, unless that is 0.
+MatmulTiling choose_tiling(const MatmulKernel& kernel, const GpuLimits& limits,
+                           int64_t most_threads);
 
 }  // namespace fg::shaders

@@ -30,12 +30,13 @@ class RowShader {
         strided_ ? std::min(ceil_power_of_two(rows), int64_t{16} / width_) : 1;
     team_ = std::min(ceil_power_of_two(ceil_div(cols, per_thread)), 256 / least_teams);
     teams_ = std::min(std::max((plenty ? 256 : 128) / team_, least_teams), ceil_power_of_two(rows));
+    teams_ = std::max(teams_, writer.wanted_threads / team_);
     const int64_t trips = ceil_div(cols, team_);
     unrolled_ = trips <= most_unrolled ? trips : 4;
     loops_ = trips > unrolled_;
   }
 
-  Shader generate() {
+  Grid generate() {
     const int64_t group_rows = teams_ * row_width_;
     member_ =
         writer_.let("member", "thread {} {}", strided_ ? '/' : '%', u32(strided_ ? teams_ : team_));
@@ -70,7 +71,7 @@ class RowShader {
     if (std::ranges::any_of(program_.stores, fills_row)) {
       along_row([&](const std::vector<Point>& points) { emitter_.store(points, fills_row); });
     }
-    return writer_.finish(team_ * teams_, ceil_div(program_.rows, group_rows));
+    return {team_ * teams_, ceil_div(program_.rows, group_rows)};
   }
 
  private:
@@ -183,7 +184,7 @@ class RowShader {
 
 }  // namespace
 
-Shader generate(const RowKernel& kernel, Writer& writer) {
+Grid generate(const RowKernel& kernel, Writer& writer) {
   return RowShader(kernel, writer).generate();
 }
 

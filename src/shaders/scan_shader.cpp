@@ -4,7 +4,7 @@
 
 namespace fg::shaders {
 
-Shader generate(const ScanKernel& kernel, Writer& writer) {
+Grid generate(const ScanKernel& kernel, Writer& writer) {
   constexpr int64_t threads = 128;
   const int64_t lines = kernel.outer * kernel.inner;
   const int64_t team = lines >= writer.limits.compute_units * threads
@@ -45,7 +45,7 @@ Shader generate(const ScanKernel& kernel, Writer& writer) {
       writer.store(kernel.output, at(kernel.output, position), sum);
     });
   });
-  return writer.finish(threads, ceil_div(lines, teams));
+  return {threads, ceil_div(lines, teams)};
 }
 
 }  // namespace fg::shaders

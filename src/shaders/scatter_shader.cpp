@@ -5,7 +5,7 @@
 
 namespace fg::shaders {
 
-Shader generate(const ScatterKernel& kernel, Writer& writer) {
+Grid generate(const ScatterKernel& kernel, Writer& writer) {
   const Program& program = kernel.program;
   const int width = vectorizes(kernel.updates.layout, 2) ? 4 : 1;
   const int64_t across = std::min<int64_t>(ceil_power_of_two(program.cols / width), 128);
@@ -72,7 +72,7 @@ Shader generate(const ScatterKernel& kernel, Writer& writer) {
   ProgramEmitter emitter(writer, program, 1, width);
   emitter.define_product(point, sum);
   emitter.store({point});
-  return writer.finish(threads, kernel.batch * row_groups * col_groups);
+  return {threads, kernel.batch * row_groups * col_groups};
 }
 
 }  // namespace fg::shaders

@@ -8,6 +8,8 @@ namespace fg::shaders {
 
 struct GpuLimits {
   int64_t workgroup_bytes;
+  int64_t workgroup_threads;
+  int64_t bindings;
   /// About how many workgroups run side by side.
   int64_t compute_units;
 };
@@ -22,6 +24,7 @@ struct Binding {
 
 /// Addresses and arenas are launch data, so every layer of a model gets the same source.
 struct Shader {
+  std::string name;
   std::string source;
   std::vector<Binding> bindings;
   std::vector<uint32_t> launch_words;  // the first is always 0; the rest are addresses
@@ -39,9 +42,9 @@ struct Frame {
   std::string_view body;
 };
 
-/// A body sees `group` and `thread` (u32), `launch<i>` for each launch word, the shared arrays, and
-/// for binding i the functions load<i>, load4_<i>, store<i> and store4_<i>, which move raw words.
-/// It may call barrier(), the fg_ functions of the scalar primitives and those of WGSL.
+/// A body sees `workgroup` and `thread` (u32), `launch<i>` for each launch word, the shared arrays,
+/// and for binding i the functions load<i>, load4_<i>, store<i> and store4_<i>, which move raw
+/// words. It may call barrier(), the fg_ functions of the scalar primitives and those of WGSL.
 class Dialect {
  public:
   virtual ~Dialect() = default;
@@ -54,7 +57,8 @@ const Dialect& wgsl();
 /// WGSL shaders are dispatched on a grid this wide, and as high as it takes.
 int64_t grid_width(int64_t workgroups);
 
-Shader generate(const Kernel& kernel, const Plan& plan, const GpuLimits& limits,
-                const Dialect& dialect);
+/// The kernels do not depend on each other. As many as can share one shader do.
+std::vector<Shader> generate(std::span<const Kernel> group, const Plan& plan,
+                             const GpuLimits& limits, const Dialect& dialect);
 
 }  // namespace fg::shaders

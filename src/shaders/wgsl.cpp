@@ -138,11 +138,11 @@ class Wgsl final : public Dialect {
     text += std::format(R"(
 @compute @workgroup_size({})
 fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {{
-  let group = id.y * {} + id.x;
+  let workgroup = id.y * {} + id.x;
 )",
                         frame.threads, u32(grid_width(frame.workgroups)));
     if (frame.workgroups % grid_width(frame.workgroups) != 0)
-      text += std::format("  if (group >= {}) {{ return; }}\n", u32(frame.workgroups));
+      text += std::format("  if (workgroup >= {}) {{ return; }}\n", u32(frame.workgroups));
     for (int word = 0; word < frame.launch_words; ++word) {
       text +=
           std::format("  let launch{} = launch[{}].{};\n", word, word / 4, components.at(word % 4));

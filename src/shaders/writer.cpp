@@ -2,7 +2,7 @@
 
 #include <bit>
 #include <cmath>
-#include <stdexcept>
+#include <utility>
 
 namespace fg::shaders {
 namespace {
@@ -136,24 +136,31 @@ void Writer::store4(const Access& access, const Expr& at, const Expr& value) {
   line("store4_{}({}, bitcast<vec4u>({}));", binding, absolute(access, at), value);
 }
 
-Shader Writer::finish(int64_t threads, int64_t workgroups) {
+Grid Writer::for_workgroups(int64_t first, const std::function<Grid()>& write) {
+  const std::string before = std::exchange(body_, "");
+  ++depth_;
+  line("{} group = workgroup - {};", dialect_.declaration(false), u32(first));
+  const Grid grid = write();
+  --depth_;
+  const std::string inside = std::exchange(body_, before);
+  block(std::format("if (workgroup - {} < {})", u32(first), u32(grid.workgroups)),
+        [&] { body_ += inside; });
+  return grid;
+}
+
+bool Writer::is_within_limits() const {
+  return count(bindings_) <= limits.bindings &&
+         16 * shared_vectors_ + round_up(4 * shared_words_, 16) <= limits.workgroup_bytes;
+}
+
+Shader Writer::finish(const Grid& grid, std::string name) {
+  const auto [threads, workgroups] = grid;
   std::vector<uint32_t> words{0};
   for (const auto& [buffer, offset] : bases_)
     words.push_back(static_cast<uint32_t>(plan_.buffers[buffer].offset + offset));
   const Frame frame{static_cast<int>(threads), workgroups,    bindings_, count(words),
                     shared_vectors_,           shared_words_, body_};
-  return {dialect_.assemble(frame), bindings_, words, workgroups};
-}
-
-Shader generate(const Kernel& kernel, const Plan& plan, const GpuLimits& limits,
-                const Dialect& dialect) {
-  Writer writer(plan, limits, dialect);
-  writer.line("// {}", summary(kernel));
-  return std::visit(Overloaded{[&](const auto& kind) { return generate(kind, writer); },
-                               [](const TopKKernel&) -> Shader {
-                                 throw std::logic_error("top_k was not expanded for a GPU");
-                               }},
-                    kernel);
+  return {std::move(name), dialect_.assemble(frame), bindings_, words, workgroups};
 }
 
 }  // namespace fg::shaders

@@ -27,12 +27,20 @@ Expr address(const Layout& layout, const std::vector<Expr>& position);
 Expr both(const Expr& a, const Expr& b);
 std::string_view type_name(DType dtype);
 
+struct Grid {
+  int64_t threads;  // in a workgroup
+  int64_t workgroups;
+};
+
 class Writer {
  public:
-  Writer(const Plan& plan, const GpuLimits& limits, const Dialect& dialect)
-      : limits(limits), plan_(plan), dialect_(dialect) {}
+  Writer(const Plan& plan, const GpuLimits& limits, const Dialect& dialect, int64_t wanted_threads)
+      : limits(limits), wanted_threads(wanted_threads), plan_(plan), dialect_(dialect) {}
 
   const GpuLimits& limits;
+  /// To share its shader, a kernel needs this many threads in a workgroup. 0 if it has the shader
+  /// alone.
+  const int64_t wanted_threads;
 
   template <class... Args>
   void line(std::format_string<Args...> text, Args&&... args) {
@@ -73,7 +81,10 @@ class Writer {
   void need_shared_vectors(int64_t size) { shared_vectors_ = std::max(shared_vectors_, size); }
   void need_shared_words(int64_t size) { shared_words_ = std::max(shared_words_, size); }
 
-  Shader finish(int64_t threads, int64_t workgroups);
+  /// Has the workgroups from `first` on do what `write` writes. They count from 0, as `group`.
+  Grid for_workgroups(int64_t first, const std::function<Grid()>& write);
+  bool is_within_limits() const;
+  Shader finish(const Grid& grid, std::string name);
 
  private:
   void add_line(std::string_view text);
@@ -94,11 +105,11 @@ class Writer {
   int64_t shared_words_ = 0;
 };
 
-Shader generate(const MapKernel& kernel, Writer& writer);
-Shader generate(const RowKernel& kernel, Writer& writer);
-Shader generate(const MatmulKernel& kernel, Writer& writer);
-Shader generate(const ScatterKernel& kernel, Writer& writer);
-Shader generate(const ScanKernel& kernel, Writer& writer);
-Shader generate(const AttentionKernel& kernel, Writer& writer);
+Grid generate(const MapKernel& kernel, Writer& writer);
+Grid generate(const RowKernel& kernel, Writer& writer);
+Grid generate(const MatmulKernel& kernel, Writer& writer);
+Grid generate(const ScatterKernel& kernel, Writer& writer);
+Grid generate(const ScanKernel& kernel, Writer& writer);
+Grid generate(const AttentionKernel& kernel, Writer& writer);
 
 }  // namespace fg::shaders

@@ -9,7 +9,12 @@ const gpus = { portable: create(["backend=null"]), native: create([]) };
 
 async function openDevice(kind) {
   const adapter = await gpus[kind].requestAdapter();
-  const raised = ["maxComputeWorkgroupStorageSize", "maxStorageBuffersPerShaderStage"];
+  const raised = [
+    "maxComputeInvocationsPerWorkgroup",
+    "maxComputeWorkgroupSizeX",
+    "maxComputeWorkgroupStorageSize",
+    "maxStorageBuffersPerShaderStage",
+  ];
   const names = kind === "portable" ? [] : raised;
   const requiredLimits = Object.fromEntries(names.map((name) => [name, adapter.limits[name]]));
   return adapter.requestDevice({ requiredLimits });

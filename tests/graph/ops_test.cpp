@@ -48,7 +48,7 @@ TEST_P(EachOp, OnEachInstructionSet) {
     if ((target & (HWY_AVX3 | HWY_AVX2 | HWY_STATIC_TARGET)) == 0) continue;
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
-    check_on(test_device("cpu"));
+    check_on(Device("cpu", {.threads = 3}));
   }
   hwy::SetSupportedTargetsForTest(0);
 }

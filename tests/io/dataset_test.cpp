@@ -92,7 +92,7 @@ TEST(IdxFiles, AreReadPlainOrGzipped) {
     EXPECT_EQ(data.targets, (std::vector<float>{1, 0}));
     const std::string whole = folder.read(name);
     const size_t trailer = whole[0] == 0 ? 0 : 9;  // of gzip, after all the data
- for (size_t length = 0; length < whole.size() - trailer; ++length)
+    for (size_t length = 0; length < whole.size() - trailer; ++length)
       EXPECT_THROW(read_idx(folder.write("cut", whole.substr(0, length))), InputError)
           << name << length;
   }

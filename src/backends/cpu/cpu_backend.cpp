@@ -4,7 +4,7 @@
 #include <cstring>
 #include <new>
 
-#include "backends/cpu/cpu_kernel.h"
+#include "backends/cpu/kernel_group.h"
 #include "fusegrad/error.h"
 #include "graph/format.h"
 #include "graph/integers.h"
@@ -63,18 +63,19 @@ class CpuMemory final : public BackendMemory {
 
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(Backend& backend, ThreadPool& pool, const Plan& plan, const Arenas& arenas)
-      : pool_(pool), plan_(plan), context_{best_simd(), pool.size(), {}} {
+  CpuExecutable(Backend& backend, const Simd& simd, ThreadPool& pool, const Plan& plan,
+                const Arenas& arenas)
+      : pool_(pool), plan_(plan), context_{simd, pool.size(), {}} {
     for (const Buffer& buffer : plan.buffers) {
       context_.buffers.push_back(
           buffer.arena < 0 ? nullptr
                            : static_cast<CpuMemory&>(*arenas[buffer.arena]).data() + buffer.offset);
     }
     int64_t scratch = 0;
-    for (const Kernel& kernel : plan.kernels) {
-      kernels_.push_back(
-          std::visit([&](const auto& kind) { return build_kernel(kind, context_); }, kernel));
-      scratch = std::max(scratch, round_up(kernels_.back()->scratch_size(), 1024));
+    for (const Plan::Group& group : plan.groups) {
+      scratch = std::max(
+          scratch,
+          round_up(groups_.emplace_back(plan.kernels_of(group), context_).scratch_size(), 1024));
     }
     scratch_ = std::make_unique<CpuMemory>(backend, scratch * pool.size());
     for (int thread = 0; thread < pool.size(); ++thread)
@@ -87,7 +88,7 @@ class CpuExecutable final : public Executable {
 
   void launch(Readback& outputs) override {
     const FlushDenormals flush;
-    for (const auto& kernel : kernels_) pool_.run(*kernel);
+    for (const KernelGroup& group : groups_) pool_.run(group);
     std::byte* next = static_cast<HostReadback&>(outputs).data.data();
     for (const BufferId output : plan_.outputs) {
       next =
@@ -97,14 +98,20 @@ class CpuExecutable final : public Executable {
     }
   }
 
+  std::vector<std::string> launches() const override {
+    std::vector<std::string> names(groups_.size());
+    std::ranges::transform(groups_, names.begin(), &KernelGroup::name);
+    return names;
+  }
+
   std::vector<double> profile() override {
     using Clock = std::chrono::steady_clock;
     const FlushDenormals flush;
     std::vector<double> seconds;
-    seconds.reserve(kernels_.size());
-    for (const auto& kernel : kernels_) {
+    seconds.reserve(groups_.size());
+    for (const KernelGroup& group : groups_) {
       const Clock::time_point start = Clock::now();
-      pool_.run(*kernel);
+      pool_.run(group);
       seconds.push_back(std::chrono::duration<double>(Clock::now() - start).count());
     }
     return seconds;
@@ -116,7 +123,7 @@ class CpuExecutable final : public Executable {
   ThreadPool& pool_;
   const Plan& plan_;
   Context context_;
-  std::vector<std::unique_ptr<CpuKernel>> kernels_;
+  std::vector<KernelGroup> groups_;
   std::unique_ptr<CpuMemory> scratch_;  // which keeps the backend, and so the pool, alive
 };
 
@@ -130,10 +137,10 @@ int64_t installed_memory() {
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(int threads)
-      : pool_(threads),
-        info_{"cpu",
-              std::format("{} thread{}, {}", threads, threads == 1 ? "" : "s", best_simd().name),
+  CpuBackend(int threads, const Simd& simd)
+      : simd_(simd),
+        pool_(threads),
+        info_{"cpu", std::format("{} thread{}, {}", threads, threads == 1 ? "" : "s", simd.name),
               true, true} {}
 
   const DeviceInfo& info() const override { return info_; }
@@ -144,10 +151,11 @@ class CpuBackend final : public Backend {
   }
 
   std::unique_ptr<Executable> build(const Plan& plan, const Arenas& arenas) override {
-    return std::make_unique<CpuExecutable>(*this, pool_, plan, arenas);
+    return std::make_unique<CpuExecutable>(*this, simd_, pool_, plan, arenas);
   }
 
  private:
+  const Simd& simd_;
   ThreadPool pool_;
   DeviceInfo info_;
   Target target_{.name = "the cpu",
@@ -168,7 +176,8 @@ std::shared_ptr<Backend> open(const DeviceOptions& options) {
                                  options.threads));
   }
   const int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
-  return std::make_shared<CpuBackend>(options.threads > 0 ? options.threads : cores);
+  return std::make_shared<CpuBackend>(options.threads > 0 ? options.threads : cores,
+                                      best_simd(options.avx512));
 }
 
 }  // namespace fg::cpu

@@ -21,7 +21,7 @@ HWY_BEFORE_NAMESPACE();
 namespace fg::cpu::HWY_NAMESPACE {
 
 const Simd& table() {
-  static const Simd simd{.name = hwy::TargetName(HWY_TARGET),
+  static const Simd simd{.name = HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET),
                          .lanes = lanes,
                          .strip_rows = strip_rows,
                          .panel_width = panel_vectors * lanes,
@@ -49,7 +49,12 @@ namespace fg::cpu {
 
 HWY_EXPORT(table);
 
-const Simd& best_simd() { return HWY_DYNAMIC_DISPATCH(table)(); }
+const Simd& best_simd([[maybe_unused]] bool with_avx512) {
+#if (HWY_TARGETS & HWY_AVX2) != 0
+  if (!with_avx512 && (hwy::SupportedTargets() & HWY_AVX2) != 0) return N_AVX2::table();
+#endif
+  return HWY_DYNAMIC_DISPATCH(table)();
+}
 
 }  // namespace fg::cpu
 #endif

@@ -120,6 +120,6 @@ struct Simd {
 };
 
 /// The best that this processor has.
-const Simd& best_simd();
+const Simd& best_simd(bool with_avx512);
 
 }  // namespace fg::cpu

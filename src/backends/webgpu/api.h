@@ -14,7 +14,8 @@ namespace fg::webgpu {
   X(AdapterGetLimits)                                                                              \
   X(AdapterHasFeature)                                                                             \
   X(AdapterInfoFreeMembers)                                                                        \
-  X(AdapterRelease) X(AdapterRequestDevice) X(BindGroupLayoutRelease) X(BindGroupRelease)          \
+  X(AdapterRelease)                                                                                \
+  X(AdapterRequestDevice) X(BindGroupLayoutRelease) X(BindGroupRelease)                            \
       X(BufferGetConstMappedRange) X(BufferMapAsync) X(BufferRelease) X(BufferUnmap)               \
           X(CommandBufferRelease) X(CommandEncoderBeginComputePass)                                \
               X(CommandEncoderCopyBufferToBuffer) X(CommandEncoderFinish) X(CommandEncoderRelease) \

@@ -21,12 +21,15 @@ class GpuExecutable final : public Executable {
     std::vector<std::string> sources;
     std::vector<uint32_t> words;  // the launch data of all kernels
     std::vector<size_t> word_offsets;
-    for (const Kernel& kernel : plan.kernels) {
-      generated.push_back(shaders::generate(kernel, plan, limits, shaders::wgsl()));
-      sources.push_back(std::move(generated.back().source));
+    for (const Plan::Group& group : plan.groups) {
+      std::ranges::move(shaders::generate(plan.kernels_of(group), plan, limits, shaders::wgsl()),
+                        std::back_inserter(generated));
+    }
+    for (shaders::Shader& shader : generated) {
+      sources.push_back(std::move(shader.source));
+      names_.push_back(shader.name);
       word_offsets.push_back(words.size());
-      words.insert(words.end(), generated.back().launch_words.begin(),
-                   generated.back().launch_words.end());
+      words.insert(words.end(), shader.launch_words.begin(), shader.launch_words.end());
       words.resize(
           round_up(count(words), gpu_->limits().minUniformBufferOffsetAlignment / element_bytes));
     }
@@ -62,6 +65,8 @@ class GpuExecutable final : public Executable {
     }
     readback.submit(commands);
   }
+
+  std::vector<std::string> launches() const override { return names_; }
 
   std::vector<double> profile() override {
     if (!gpu_->has_timestamps()) throw InputError("this GPU cannot time its kernels");
@@ -157,6 +162,7 @@ class GpuExecutable final : public Executable {
   Arenas arenas_;
   Owned<WGPUBuffer> launch_data_;
   std::vector<Dispatch> dispatches_;
+  std::vector<std::string> names_;
 };
 
 class GpuBackend final : public Backend {
@@ -169,7 +175,10 @@ class GpuBackend final : public Backend {
     const int64_t units = type == WGPUAdapterType_DiscreteGPU ? 132
                           : type == WGPUAdapterType_CPU       ? 4
                                                               : 24;
-    shader_limits_ = {limits.maxComputeWorkgroupStorageSize, units};
+    shader_limits_ = {
+        limits.maxComputeWorkgroupStorageSize,
+        std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX),
+        limits.maxStorageBuffersPerShaderStage, units};
     const uint64_t addressable = uint64_t{element_bytes} << 31;
     target_ = {.name = "this GPU",
                .arena_bytes = static_cast<int64_t>(std::min({limits.maxStorageBufferBindingSize,

@@ -1,0 +1,74 @@
+"""The programs that time a workload: fusegrad, and each peer in each of its modes."""
+
+import json
+import math
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from workloads import classes_of, gpt_sizes
+
+BENCH = Path(__file__).parent
+FUSEGRAD = str(BENCH.parent / "build/bin/fusegrad")
+TORCH_WITH_AVX2 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+}
+
+Measurement = dict[str, Any]
+
+
+@dataclass
+class Setting:
+    device: str
+    seconds: float
+    rounds: int
+    threads: int | None = None
+    avx2: bool = False
+    compiled: bool = False
+
+
+@dataclass
+class Contender:
+    name: str
+    command: list[str]
+    environment: dict[str, str] = field(default_factory=dict)
+
+    def measure(self, workload: str) -> Measurement:
+        """Raises RuntimeError if it fails, or its loss is not what random targets allow."""
+        done = subprocess.run(
+            self.command, env=os.environ | self.environment, capture_output=True, text=True
+        )
+        if done.returncode != 0:
+            raise RuntimeError(f"{self.name} failed on {workload}: {done.stderr[-300:]}")
+        result: Measurement = json.loads(done.stdout)
+        chance = math.log(classes_of(workload))
+        if result["loss"] is None or not chance / 2 < result["loss"] < chance + 1:
+            raise RuntimeError(f"{self.name} has a loss of {result['loss']} on {workload}")
+        return result
+
+
+def contenders(workload: str, setting: Setting) -> list[Contender]:
+    """fusegrad comes first."""
+    options = [workload, "--seconds", str(setting.seconds)]
+    options += ["--threads", str(setting.threads)] if setting.threads else []
+    ours = [FUSEGRAD, "bench", *options, "--device", setting.device, "--json", "--profile"]
+    found = [Contender("fusegrad", ours + ["--no-avx512"] * setting.avx2)]
+    if setting.device == "cpu":
+        modes = ["eager"] + ["channels_last"] * (workload == "cnn")
+        for mode in modes + ["compiled"] * setting.compiled:
+            command = [sys.executable, str(BENCH / "torch_step.py"), *options, "--mode", mode]
+            environment = TORCH_WITH_AVX2 if setting.avx2 else {}
+            found.append(Contender(f"PyTorch, {mode}", command, environment))
+    elif workload != "cnn":
+        sizes = [] if workload == "mlp" else [str(size) for size in gpt_sizes(workload)]
+        # Dawn looks for the Vulkan loader only where the system does.
+        loaders = os.environ.get("LD_LIBRARY_PATH", str(BENCH.parent / ".pixi/envs/default/lib"))
+        for peer in ["nanogpt", "nanogpt-mixed", "jax-js"] if sizes else ["jax-js"]:
+            command = ["node", str(BENCH / "js/step.mjs"), peer, str(setting.seconds), *sizes]
+            found.append(Contender(peer, command, {"LD_LIBRARY_PATH": loaders}))
+    return found

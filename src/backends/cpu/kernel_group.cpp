@@ -1,0 +1,29 @@
+#include "backends/cpu/kernel_group.h"
+
+#include "graph/format.h"
+
+namespace fg::cpu {
+
+KernelGroup::KernelGroup(std::span<const Kernel> kernels, const Context& context) {
+  for (const Kernel& kernel : kernels) {
+    append(name_, " + ", summary(kernel));
+    const CpuKernel* member =
+        members_
+            .emplace_back(
+                std::visit([&](const auto& kind) { return build_kernel(kind, context); }, kernel))
+            .get();
+    for (int64_t task = 0; task < member->tasks(); ++task) tasks_.emplace_back(member, task);
+  }
+  // Each thread still starts with the tasks that it would have had of each kernel alone.
+  std::ranges::stable_sort(tasks_, {}, [&](const auto& task) {
+    return task.second * context.threads / task.first->tasks();
+  });
+}
+
+int64_t KernelGroup::scratch_size() const {
+  int64_t size = 0;
+  for (const auto& member : members_) size = std::max(size, member->scratch_size());
+  return size;
+}
+
+}  // namespace fg::cpu
