@@ -27,7 +27,9 @@ def time_in_torch(case: Case) -> float:
 
 def compare_ops(only: list[str]) -> None:
     cases = OpCases()
-    print(f"{'':34}" + "".join(f"{label + ', us':>12}{'PyTorch':>9}{'speed':>8}" for label in SIZES))
+    print(
+        f"{'':34}" + "".join(f"{label + ', us':>12}{'PyTorch':>9}{'speed':>8}" for label in SIZES)
+    )
     ratios: dict[str, float] = {}
     for name in only or cases.ask("names"):
         line = f"{name:34}"

@@ -49,7 +49,9 @@ def compare_steps(workloads: list[str], setting: Setting) -> None:
     results = {each: measure(each, setting) for each in workloads or WORKLOADS[setting.device]}
     own = [by_name["fusegrad"] for by_name in results.values()]
     rate = max(map(best_matmul_rate, own))
-    print(f"\n{own[0]['hardware']}; the floor is at {rate / 1e9:,.0f} GFLOP/s, the best matmul seen")
+    print(
+        f"\n{own[0]['hardware']}; the floor is at {rate / 1e9:,.0f} GFLOP/s, the best matmul seen"
+    )
     print(f"{'':46}{'ms':>9}{'ratio':>8}{'floor':>7}{'MB':>8}{'first, s':>10}{'loss':>7}")
     for workload, by_name in results.items():
         ours = by_name["fusegrad"]

@@ -68,6 +68,9 @@ struct RowKernel {
   bool strided = false;
 };
 
+/// What the chunks of a cut matmul are multiples of, so that no step of a tile spans two.
+inline constexpr int64_t chunk_multiple = 128;
+
 /// The inner dimension is cut into `parts` of `chunk` terms, each with a product of its own.
 /// The epilogue's grid is [parts * batch * m, n].
 struct MatmulKernel {

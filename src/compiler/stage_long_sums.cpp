@@ -1,5 +1,6 @@
 #include "compiler/stage_long_sums.h"
 
+#include "compiler/plan.h"
 #include "compiler/rewrite.h"
 #include "graph/integers.h"
 
@@ -66,7 +67,7 @@ Tensor staged_matmul(Node node, const std::vector<Tensor>& inputs, const Target&
                         ceil_div(shape[-1], 128);
   const int64_t parts = std::min(target.matmul_tiles / tiles, inner / target.matmul_chunk);
   if (parts < 3 || shape.rank() == Shape::max_rank) return emit(node, inputs);
-  node.step = round_up(ceil_div(inner, parts), 64);
+  node.step = round_up(ceil_div(inner, parts), chunk_multiple);
   node.shape = Shape{ceil_div(inner, node.step)}.join(shape);
   return reshape(reduce(ScalarOp::Add, emit(node, inputs), 0), shape);
 }

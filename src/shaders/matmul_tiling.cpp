@@ -21,6 +21,9 @@ MatmulTiling choose_tiling(const MatmulKernel& kernel, const GpuLimits& limits,
       {16, 16, 128, 4, 4, 16, 1},
       {16, 16, 64, 4, 4, 8, 1},
   });
+  static_assert(std::ranges::all_of(largest_first, [](const MatmulTiling& tiling) {
+    return chunk_multiple % tiling.depth == 0;
+  }));
   MatmulTiling chosen{};
   for (const MatmulTiling& tiling : largest_first) {
     const int64_t tiles = kernel.parts * kernel.batch * ceil_div(kernel.m, tiling.rows) *

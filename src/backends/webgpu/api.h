@@ -9,30 +9,22 @@
 
 namespace fg::webgpu {
 
-#define FUSEGRAD_WGPU_FUNCTIONS(X)                                                                 \
-  X(AdapterGetInfo)                                                                                \
-  X(AdapterGetLimits)                                                                              \
-  X(AdapterHasFeature)                                                                             \
-  X(AdapterInfoFreeMembers)                                                                        \
-  X(AdapterRelease)                                                                                \
-  X(AdapterRequestDevice) X(BindGroupLayoutRelease) X(BindGroupRelease)                            \
-      X(BufferGetConstMappedRange) X(BufferMapAsync) X(BufferRelease) X(BufferUnmap)               \
-          X(CommandBufferRelease) X(CommandEncoderBeginComputePass)                                \
-              X(CommandEncoderCopyBufferToBuffer) X(CommandEncoderFinish) X(CommandEncoderRelease) \
-                  X(CommandEncoderResolveQuerySet) X(ComputePassEncoderDispatchWorkgroups)         \
-                      X(ComputePassEncoderEnd) X(ComputePassEncoderRelease)                        \
-                          X(ComputePassEncoderSetBindGroup) X(ComputePassEncoderSetPipeline)       \
-                              X(ComputePipelineGetBindGroupLayout) X(ComputePipelineRelease)       \
-                                  X(CreateInstance) X(DeviceCreateBindGroup) X(DeviceCreateBuffer) \
-                                      X(DeviceCreateCommandEncoder) X(DeviceCreateComputePipeline) \
-                                          X(DeviceCreateQuerySet) X(DeviceCreateShaderModule) X(   \
-                                              DeviceDestroy) X(DeviceGetLimits) X(DeviceGetQueue)  \
-                                              X(DevicePoll) X(DeviceRelease) X(InstanceRelease)    \
-                                                  X(InstanceRequestAdapter) X(QuerySetRelease)     \
-                                                      X(QueueGetTimestampPeriod) X(QueueRelease)   \
-                                                          X(QueueSubmitForIndex)                   \
-                                                              X(QueueWriteBuffer)                  \
-                                                                  X(ShaderModuleRelease)
+// clang-format off
+#define FUSEGRAD_WGPU_FUNCTIONS(X) \
+  X(AdapterGetInfo) X(AdapterGetLimits) X(AdapterHasFeature) X(AdapterInfoFreeMembers) \
+  X(AdapterRelease) X(AdapterRequestDevice) X(BindGroupLayoutRelease) X(BindGroupRelease) \
+  X(BufferGetConstMappedRange) X(BufferMapAsync) X(BufferRelease) X(BufferUnmap) \
+  X(CommandBufferRelease) X(CommandEncoderBeginComputePass) X(CommandEncoderCopyBufferToBuffer) \
+  X(CommandEncoderFinish) X(CommandEncoderRelease) X(CommandEncoderResolveQuerySet) \
+  X(ComputePassEncoderDispatchWorkgroups) X(ComputePassEncoderEnd) X(ComputePassEncoderRelease) \
+  X(ComputePassEncoderSetBindGroup) X(ComputePassEncoderSetPipeline) \
+  X(ComputePipelineGetBindGroupLayout) X(ComputePipelineRelease) X(CreateInstance) \
+  X(DeviceCreateBindGroup) X(DeviceCreateBuffer) X(DeviceCreateCommandEncoder) \
+  X(DeviceCreateComputePipeline) X(DeviceCreateQuerySet) X(DeviceCreateShaderModule) \
+  X(DeviceDestroy) X(DeviceGetLimits) X(DeviceGetQueue) X(DevicePoll) X(DeviceRelease) \
+  X(InstanceRelease) X(InstanceRequestAdapter) X(QuerySetRelease) X(QueueGetTimestampPeriod) \
+  X(QueueRelease) X(QueueSubmitForIndex) X(QueueWriteBuffer) X(ShaderModuleRelease)
+// clang-format on
 
 struct Api {
 #define FUSEGRAD_DECLARE(name) decltype(&wgpu##name) name;  // NOLINT(bugprone-macro-parentheses)
