@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <functional>
+#include <numbers>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,8 +23,8 @@ Initializer normal(double deviation, double mean = 0);
 Initializer uniform(double low, double high);
 /// With a deviation of gain / sqrt(fan-in), where the fan-in is the size of all axes but the first.
 /// The default gain, sqrt(2), suits ReLU.
-Initializer kaiming_normal(double gain = 1.4142135623730951);
-Initializer kaiming_uniform(double gain = 1.4142135623730951);
+Initializer kaiming_normal(double gain = std::numbers::sqrt2);
+Initializer kaiming_uniform(double gain = std::numbers::sqrt2);
 
 }  // namespace init
 

@@ -22,9 +22,9 @@ struct NetworkConfig {
 
 struct Network : Module {
   /// Throws InputError if a size is out of range.
-  Network(Module* parent, std::string name, NetworkConfig config);
+  Network(Module* parent, std::string name, NetworkConfig given);
   /// [batch, features] gives [batch, outputs].
-  Tensor operator()(const Operand& x) const;
+  Tensor operator()(const Operand& features) const;
 
   NetworkConfig config;
   ModuleList<nn::Conv2d> convolutions{this, "convolutions"};

@@ -25,7 +25,7 @@ class PredictorTask final : public TrainingTask {
 
   const Module& model() const override { return predictor_; }
   Metadata description() const override;
-  Hyperparameters defaults(std::optional<int64_t> batch) const override;
+  Hyperparameters defaults(std::optional<int64_t> chosen) const override;
   double example_flops() const override { return predictor_.network().training_flops; }
   int64_t validation_examples() const override { return std::ssize(split_.validation); }
   Recipe recipe(double lr, const Variable& steps) const override;

@@ -35,7 +35,7 @@ class Shape {
   const int64_t* end() const { return sizes_.data() + rank_; }
 
   void push_back(int64_t size);
-  bool contains(int64_t value) const { return std::find(begin(), end(), value) != end(); }
+  bool contains(int64_t value) const { return std::ranges::find(begin(), end(), value) != end(); }
   /// The sizes in [first, last).
   Shape range(int first, int last) const;
   /// These sizes, then those of `tail`.

@@ -100,4 +100,10 @@ void for_each_access(const Kernel& kernel, const AccessVisitor& visit) {
   }
 }
 
+void rename_buffers(Kernel& kernel, const std::vector<BufferId>& renamed) {
+  for_each_access(kernel, [&](const Access& access, bool) {
+    const_cast<Access&>(access).buffer = renamed[access.buffer];
+  });
+}
+
 }  // namespace fg

@@ -173,6 +173,8 @@ Program* program_of(Kernel& kernel);
 
 using AccessVisitor = std::function<void(const Access& access, bool writes)>;
 void for_each_access(const Kernel& kernel, const AccessVisitor& visit);
+/// Buffer i becomes `renamed[i]`.
+void rename_buffers(Kernel& kernel, const std::vector<BufferId>& renamed);
 
 /// One line that tells kernels apart in a profile: "matmul 768x512x128 + erf".
 std::string summary(const Kernel& kernel);

@@ -27,9 +27,7 @@ void write_in_place(Plan& plan) {
 
   for (int position = 0; position < count(plan.kernels); ++position) {
     Kernel& kernel = plan.kernels[position];
-    for_each_access(kernel, [&](const Access& access, bool) {
-      const_cast<Access&>(access).buffer = renamed[access.buffer];
-    });
+    rename_buffers(kernel, renamed);
     Program* program = program_of(kernel);
     if (!program) continue;
     const auto is_whole_temporary = [&](const Access& access) {

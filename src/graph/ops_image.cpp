@@ -88,10 +88,9 @@ Tensor correlate(const Tensor& x, const Tensor& filters, const Extent& stride,
   const Shape result{x.size(0), all.size(1), all.size(3), f[2] * f[4]};
   const Tensor columns =
       reshape(permute(filters, {2, 0, 1, 3, 4}), {f[2], f[0] * f[1] * f[3], f[4]});
-  const Tensor y =
-      is_depthwise(filters)
-          ? depthwise_sum(all, filters, result)
-          : reshape(swap_axes(matmul(patch_matrices(all, f[2]), columns), 0, 1), result);
+  Tensor y = is_depthwise(filters)
+                 ? depthwise_sum(all, filters, result)
+                 : reshape(swap_axes(matmul(patch_matrices(all, f[2]), columns), 0, 1), result);
   if (stride.height > 1 || stride.width > 1 || padding.height >= f[0] || padding.width >= f[1])
     return y;
   return with_gradient(y, {x, filters}, std::bind_front(correlation_gradients, padding));

@@ -118,6 +118,7 @@ std::vector<Tensor> split(const Operand& x, int64_t parts, int axis) {
 std::vector<Tensor> split(const Operand& x, const std::vector<int64_t>& sizes, int axis) {
   axis = checked_axis("split", x, axis);
   std::vector<Tensor> parts;
+  parts.reserve(sizes.size());
   int64_t end = 0;
   for (const int64_t size : sizes)
     parts.push_back(strided_slice(x, axis, std::exchange(end, end + size), size));

@@ -1,5 +1,8 @@
 #include "io/class_names.h"
 
+#include <utf8proc.h>
+
+#include <algorithm>
 #include <cmath>
 #include <format>
 
@@ -8,47 +11,50 @@
 namespace fg {
 namespace {
 
-/// "1.0" and "1" are one class, and so are "TRUE" and "true".
-std::string plain_name(std::string_view label) {
+/// What all spellings of one class share: "1.0" and "1", or "Café" and "café" in either Unicode
+/// form. Single letters keep their case, since 'A' and 'a' are two classes of handwriting.
+std::string key_of(const std::string& label) {
   const std::optional<double> number = parse_number(label);
-  if (!number || std::abs(*number) > 1e15) return std::string(label);
-  if (std::isalpha(static_cast<unsigned char>(label[0])) != 0)
-    return *number != 0 ? "true" : "false";
-  return std::format("{:.15g}", *number + 0.0);
+  if (number && std::abs(*number) < 1e15 && std::isalpha(static_cast<unsigned char>(label[0])) == 0)
+    return std::format("{:.15g}", *number + 0.0);
+  const auto* bytes = reinterpret_cast<const uint8_t*>(label.c_str());
+  int32_t first = 0;
+  const bool is_one_letter = utf8proc_iterate(bytes, -1, &first) == std::ssize(label);
+  const std::unique_ptr<uint8_t, void (*)(void*)> folded(
+      is_one_letter ? utf8proc_NFC(bytes) : utf8proc_NFKC_Casefold(bytes), std::free);
+  return folded ? reinterpret_cast<const char*>(folded.get()) : label;
 }
 
 }  // namespace
 
 ClassNames::ClassNames(const std::optional<Schema>& schema) : is_fixed_(schema.has_value()) {
   if (!schema) return;
-  for (int number = 0; const std::string& name : schema->classes) numbers_[name] = number++;
+  for (int number = 0; const std::string& name : schema->classes) numbers_[key_of(name)] = number++;
 }
 
 float ClassNames::number_of(std::string_view label) {
-  const std::string name = plain_name(label);
-  auto found = numbers_.find(name);
-  if (found == numbers_.end() && is_fixed_) {
-    found = std::ranges::find_if(
-        numbers_, [&](const auto& known) { return equal_ignoring_case(known.first, name); });
-    if (found == numbers_.end())
+  auto spelling = spellings_.find(label);
+  if (spelling == spellings_.end()) {
+    const auto [known, is_new] = numbers_.try_emplace(key_of(std::string(label)), numbers_.size());
+    if (is_new && is_fixed_)
       throw InputError(std::format("the model knows no class '{:.40}'", label));
-  } else if (found == numbers_.end()) {
-    if (std::ssize(numbers_) == most_classes)
+    if (std::ssize(numbers_) > most_classes)
       throw InputError(std::format(
           "there are more than {} classes; to fit a number, use --regression", most_classes));
-    found = numbers_.emplace(name, numbers_.size()).first;
+    spelling = spellings_.emplace(label, Spelling{known->second, 0}).first;
   }
-  return static_cast<float>(found->second);
+  ++spelling->second.uses;
+  return static_cast<float>(spelling->second.number);
 }
 
 void ClassNames::finish(Dataset& dataset) const {
   if (is_fixed_) return;
   std::vector<std::tuple<double, std::string, int>> sorted;
   bool has_fraction = false;
-  for (const auto& [name, number] : numbers_) {
-    const double value = parse_number(name).value_or(INFINITY);
+  for (const auto& [key, number] : numbers_) {
+    const double value = parse_number(key).value_or(INFINITY);
     has_fraction = has_fraction || value != std::floor(value);
-    sorted.emplace_back(value, name, number);
+    sorted.emplace_back(value, key, number);
   }
   if (sorted.size() < 2)
     throw InputError("all examples have the same label, so there is nothing to learn");
@@ -58,11 +64,15 @@ void ClassNames::finish(Dataset& dataset) const {
                     "name another column with --label",
                     dataset.targets.size(), sorted.size()));
   }
+  std::vector<std::pair<int64_t, std::string>> most_used(sorted.size());
+  for (const auto& [text, spelling] : spellings_)
+    most_used[spelling.number] = std::max(most_used[spelling.number], {spelling.uses, text});
+
   std::ranges::sort(sorted);
   std::vector<float> renumbered(sorted.size());
-  for (const auto& [value, name, number] : sorted) {
+  for (const auto& [value, key, number] : sorted) {
     renumbered[number] = static_cast<float>(dataset.schema.classes.size());
-    dataset.schema.classes.push_back(name);
+    dataset.schema.classes.push_back(most_used[number].second);
   }
   for (float& target : dataset.targets) target = renumbered[static_cast<size_t>(target)];
 }

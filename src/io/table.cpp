@@ -26,6 +26,8 @@ std::optional<double> parse_number(std::string_view text) {
   if (error == std::errc() && text[length] == ',' && text.find('.') == std::string_view::npos) {
     return parse_number(std::string(text).replace(length, 1, "."));
   }
+  if (constexpr std::string_view minus = "−"; text.starts_with(minus))
+    return parse_number("-" + std::string(text.substr(minus.size())));
   if (equal_ignoring_case(text, "true")) return 1;
   return equal_ignoring_case(text, "false") ? std::optional(0.0) : std::nullopt;
 }

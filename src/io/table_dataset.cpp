@@ -45,7 +45,7 @@ class NumberCells {
                                         cell, cell[mark], mark_));
     mark_ = cell[mark];
     if (mark_ == '.' || has_decimal_comma_) return;
-    const size_t first_digit = cell.find_first_not_of("+-");
+    const size_t first_digit = cell.find_first_of("0123456789");
     has_decimal_comma_ =
         cell.size() != mark + 4 || mark > first_digit + 3 || cell[first_digit] == '0';
     if (doubt_.empty())

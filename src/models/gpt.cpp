@@ -10,7 +10,7 @@ namespace {
 
 constexpr double first_deviation = 0.02;
 
-const GptConfig& checked(const GptConfig& config) {
+GptConfig checked(const GptConfig& config) {
   const auto require = [](std::string_view name, int64_t size, int64_t most) {
     if (size < 1 || size > most)
       throw InputError(std::format("a GPT's {} must be from 1 to {}, not {}", name, most, size));

@@ -58,8 +58,8 @@ int64_t scaling_groups(const NetworkConfig& config, const Dataset& data) {
 }
 
 std::vector<std::string> as_names(const auto& sizes) {
-  std::vector<std::string> names;
-  for (const int64_t size : sizes) names.push_back(std::to_string(size));
+  std::vector<std::string> names(std::ranges::size(sizes));
+  std::ranges::transform(sizes, names.begin(), [](int64_t size) { return std::to_string(size); });
   return names;
 }
 

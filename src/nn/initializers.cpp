@@ -41,7 +41,7 @@ Initializer kaiming_normal(double gain) {
 
 Initializer kaiming_uniform(double gain) {
   return [=](const Shape& shape, Random& random) {
-    const double bound = std::sqrt(3.0) * kaiming_deviation(gain, shape);
+    const double bound = std::numbers::sqrt3 * kaiming_deviation(gain, shape);
     return uniform(-bound, bound)(shape, random);
   };
 }

@@ -42,7 +42,7 @@ Tensor plus_bias(const Tensor& x, const std::optional<Parameter>& bias) {
   return bias ? x + *bias : x;
 }
 
-const Initializer& either(const Initializer& special, const Initializer& general) {
+Initializer either(const Initializer& special, const Initializer& general) {
   return special ? special : general;
 }
 

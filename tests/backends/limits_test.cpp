@@ -117,7 +117,7 @@ TEST(LostDevice, ThrowsATypedError) {
   const Function step = compile(
       [&] {
         count.assign(count + 1);
-        return count;
+        return Tensor(count);
       },
       {.device = gpu});
   const Result unread = step();

@@ -1,6 +1,7 @@
 #include "harness/oracle.h"
 
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "graph/storage.h"
@@ -71,8 +72,8 @@ double scalar(ScalarOp op, double a, double b, double c) {
     case Tanh: return std::tanh(a);
     case Sigmoid: return 1 / (1 + std::exp(-a));
     case Softplus: return a > 40 ? a : std::log1p(std::exp(a));
-    case Gelu: return a * (1 + std::erf(a / std::sqrt(2))) / 2;
-    case GeluSlope: return (1 + std::erf(a / std::sqrt(2))) / 2 + a * std::exp(-a * a / 2) / std::sqrt(2 * std::acos(-1));
+    case Gelu: return a * (1 + std::erf(a / std::numbers::sqrt2)) / 2;
+    case GeluSlope: return (1 + std::erf(a / std::numbers::sqrt2)) / 2 + a * std::exp(-a * a / 2) / std::sqrt(2 * std::numbers::pi);
     case Add: return a + b;
     case Sub: return a - b;
     case Mul: return a * b;
@@ -135,7 +136,7 @@ std::vector<Exact> attend(const Node& node, const Operands& in) {
                                 &b.values[(first_key + key) * size], 0.0);
     };
     std::map<int64_t, double> weights;
-    double largest = -INFINITY;
+    double largest = -HUGE_VAL;
     for (int64_t key = 0; key < length; ++key) {
       if (in[Mask]->values[row * keys + key] == 0 || (causal && length - key < q.shape[2] - at[2]))
         continue;

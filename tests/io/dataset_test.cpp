@@ -58,13 +58,20 @@ TEST(Tables, AFaultIsNamedWithItsLineAndColumn) {
 }
 
 TEST(Tables, LabelsThatAreNumbers) {
-  EXPECT_EQ(from_csv("x,y\n1,10\n2,9.0\n3,9\n").schema.classes,
+  EXPECT_EQ(from_csv("x,y\n1,10\n2,9.0\n3,9\n4,9\n").schema.classes,
             (std::vector<std::string>{"9", "10"}));
   EXPECT_EQ(from_csv("5,0.25,7\n6,0.5,8\n", {.label = "2", .regression = true}).targets,
             (std::vector<float>{0.25, 0.5}));
   std::string prices = "size,price\n";
   for (int row = 0; row < 30; ++row) prices += "1," + std::to_string(row) + ".5\n";
   EXPECT_TRUE(throws<InputError>([&] { from_csv(prices); }, {"'price'", "--regression"}));
+}
+
+TEST(Tables, SpellingsOfALabelAreOneClass) {
+  const Dataset data = from_csv("x,y\n−1,CAFÉ\n2,cafe\u0301\n3,Café\n4,Café\n5,a\n6,A\n");
+  EXPECT_EQ(data.schema.classes, (std::vector<std::string>{"A", "a", "Café"}));
+  EXPECT_EQ(data.targets, (std::vector<float>{2, 2, 2, 2, 1, 0}));
+  EXPECT_EQ(data.features[0], -1);
 }
 
 TEST(Tables, NewDataIsMatchedToAModelByName) {

@@ -97,7 +97,7 @@ TEST(OptimizerOptions, APatternThatFitsNothingIsAMistake) {
 TEST(Initializers, HaveTheirSpread) {
   const std::vector<std::tuple<Initializer, double, double>> cases = {
       {init::normal(0.5, 2), 2, 0.5},
-      {init::uniform(0, 6), 3, std::sqrt(3)},
+      {init::uniform(0, 6), 3, std::numbers::sqrt3},
       {init::kaiming_normal(), 0, 0.1},
       {init::kaiming_uniform(2), 0, std::sqrt(0.02)}};
   Random random(0);

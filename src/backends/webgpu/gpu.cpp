@@ -93,6 +93,7 @@ Gpu::Gpu(Adapter adapter, bool portable_limits)
   api().DeviceGetLimits(device(), &limits_);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): api() throws only while it is not loaded
 Gpu::~Gpu() {
   if (!loss_) api().DevicePoll(device(), 1, nullptr);
 }
