@@ -2,8 +2,8 @@
 
 import math
 import re
-import statistics
 import sys
+from operator import itemgetter
 
 from contenders import Measurement, Setting, contenders
 
@@ -15,7 +15,7 @@ WORKLOADS = {
 
 
 def measure(workload: str, setting: Setting) -> dict[str, Measurement]:
-    """For each contender, its median round. A peer that fails is reported and left out."""
+    """Each contender's best turn, since other load only slows. A peer that fails is left out."""
     entrants = contenders(workload, setting)
     rounds: dict[str, list[Measurement]] = {entrant.name: [] for entrant in entrants}
     for _ in range(setting.rounds):
@@ -27,12 +27,11 @@ def measure(workload: str, setting: Setting) -> dict[str, Measurement]:
                     raise
                 print(failure, file=sys.stderr)
                 del rounds[entrant.name]
-    medians = {}
-    for name, results in rounds.items():
-        median = statistics.median_low(result["ms_per_step"] for result in results)
-        medians[name] = next(result for result in results if result["ms_per_step"] == median)
-        medians[name]["first_step_s"] = results[0].get("first_step_s")  # the coldest
-    return medians
+    return {
+        name: min(results, key=itemgetter("ms_per_step"))
+        | {"first_step_s": results[0].get("first_step_s")}  # the coldest
+        for name, results in rounds.items()
+    }
 
 
 def best_matmul_rate(result: Measurement) -> float:

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "fusegrad/tensor.h"
@@ -25,8 +26,8 @@ class Random {
   int64_t below(int64_t bound);
   /// A number in [0, 1).
   double uniform();
-  /// A number from N(0, 1).
-  double normal();
+  /// Numbers from N(0, 1).
+  void fill_normal(std::span<float> values);
 
  private:
   uint64_t key_;

@@ -50,9 +50,18 @@ int64_t Random::below(int64_t bound) {
 
 double Random::uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
 
-double Random::normal() {
-  const double radius = std::sqrt(-2 * std::log(1 - uniform()));  // Box and Muller
-  return radius * std::cos(2 * std::numbers::pi * uniform());
+// Marsaglia's polar method: a point in the unit disc gives two.
+void Random::fill_normal(std::span<float> values) {
+  for (size_t filled = 0; filled < values.size();) {
+    const uint64_t both = bits();
+    const float x = static_cast<float>(static_cast<int32_t>(both)) * 0x1p-31F;
+    const float y = static_cast<float>(static_cast<int32_t>(both >> 32U)) * 0x1p-31F;
+    const float square = x * x + y * y;
+    if (square >= 1 || square == 0) continue;
+    const float factor = std::sqrt(-2 * std::log(square) / square);
+    values[filled++] = x * factor;
+    if (filled < values.size()) values[filled++] = y * factor;
+  }
 }
 
 Tensor random_key() {

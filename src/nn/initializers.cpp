@@ -23,7 +23,10 @@ Initializer constant(double value) {
 
 Initializer normal(double deviation, double mean) {
   return [=](const Shape& shape, Random& random) {
-    return filled(shape, [&] { return mean + deviation * random.normal(); });
+    Array values(shape);
+    random.fill_normal(values.floats());
+    for (float& value : values.floats()) value = static_cast<float>(mean + deviation * value);
+    return values;
   };
 }
 

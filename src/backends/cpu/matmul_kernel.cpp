@@ -65,7 +65,7 @@ class Matmul final : public CpuKernel {
       : kernel_(kernel),
         context_(context),
         block_(choose_blocking(kernel, context)),
-        strip_rows_(context.simd.strip_rows * (block_.cols <= tile_elements / 12 ? 2 : 1)),
+        strip_rows_(context.simd.strip_rows * 2),
         epilogue_(kernel.program, context, strip_rows_,
                   even_piece(block_.cols, tile_elements / strip_rows_, max_lanes)),
         sum_rows_(block_.depth < kernel.chunk ? block_.rows : strip_rows_) {}

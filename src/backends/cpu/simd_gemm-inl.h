@@ -68,11 +68,11 @@ inline void gemm(const Gemm& product) {
   static constexpr auto tiles =
       register_tiles(std::make_integer_sequence<int, strip_rows * panel_vectors>());
   constexpr int64_t panel_width = panel_vectors * lanes;
-  for (int64_t row = 0; row < product.m; row += strip_rows) {
-    const int64_t rows = std::min<int64_t>(strip_rows, product.m - row);
-    const float* panel = product.b;
-    for (int64_t col = 0; col < product.n; col += panel_width, panel += product.b_panel) {
-      const int64_t last = std::min(panel_width, product.n - col) - 1;
+  const float* panel = product.b;
+  for (int64_t col = 0; col < product.n; col += panel_width, panel += product.b_panel) {
+    const int64_t last = std::min(panel_width, product.n - col) - 1;
+    for (int64_t row = 0; row < product.m; row += strip_rows) {
+      const int64_t rows = std::min<int64_t>(strip_rows, product.m - row);
       tiles[(rows - 1) * panel_vectors + last / lanes](
           product, row, panel, product.c.data + row * product.c.stride + col, last % lanes + 1);
     }

@@ -111,10 +111,18 @@ HWY_INLINE Floats erf(Floats x) {
   return hn::IfThenElse(hn::Lt(size, splat(erf_series_limit)), near, hn::CopySignToAbs(far, x));
 }
 
+/// Of an ordinary number. AVX-512 has an estimate of 14 bits, which one Newton step makes exact
+/// sooner than some processors divide.
+HWY_INLINE Floats reciprocal(Floats x) {
+  if (HWY_TARGET > HWY_AVX3) return hn::Div(splat(1), x);
+  const Floats estimate = hn::ApproximateReciprocal(x);
+  return hn::MulAdd(hn::NegMulAdd(x, estimate, splat(1)), estimate, estimate);
+}
+
 template <bool Slope>
 HWY_INLINE Floats gelu(Floats x) {
   const Floats size = at_most(hn::Abs(x), tail_limit);
-  const Floats t = hn::Div(splat(1), hn::MulAdd(size, splat(tail_scale), splat(1)));
+  const Floats t = reciprocal(hn::MulAdd(size, splat(tail_scale), splat(1)));
   const Floats density = exp2_in_range(polynomial(hn::Mul(size, size), density_exponent));
   if (!Slope)
     return hn::NegMulAdd(hn::Mul(hn::Mul(size, t), polynomial(t, tail_ratio)), density,
