@@ -79,7 +79,7 @@ std::string assessment_text(const fg::Assessment& assessment, const fg::Schema& 
       std::format("accuracy {:.2f}%, macro-F1 {:.4f}, loss {:.4f}, on {} examples\n",
                   100 * *accuracy, assessment.confusions.macro_f1(), loss, with_commas(examples));
   for (const auto& [actual, predicted, count] : assessment.confusions.worst(confusions_shown)) {
-    text += std::format("{:6} times, {} was taken for {}\n", count,
+    text += std::format("{:6} of the class {} taken for {}\n", count,
                         printable(schema.classes[actual]), printable(schema.classes[predicted]));
   }
   return text;

@@ -8,15 +8,19 @@
 namespace {
 
 constexpr int bad_input_status = 2;
+constexpr std::string_view prefix = "fusegrad: ";
 
 int fail(std::string_view message, int status) {
-  std::cerr << "fusegrad: " << cli::printable(message) << '\n';
+  std::cerr << prefix << cli::printable(message) << '\n';
   return status;
 }
 
 void add_train(CLI::App& app) {
   CLI::App& train = *app.add_subcommand("train", "Train a model");
-  train.require_subcommand(1);
+  train.require_subcommand(0, 1);
+  train.callback([&train] {
+    if (train.get_subcommands().empty()) throw fg::InputError("say what to train: gpt, mlp or cnn");
+  });
   for (const auto add : {cli::add_train_gpt, cli::add_train_mlp, cli::add_train_cnn}) add(train);
 }
 
@@ -33,7 +37,10 @@ int run(int argc, char** argv) {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
-    return fail(std::string(error.what()) + "; see --help", bad_input_status);
+    const std::string_view problem = error.what();
+    return fail(std::string(problem.substr(problem.starts_with(prefix) ? prefix.size() : 0)) +
+                    "; see --help",
+                bad_input_status);
   }
   if (app.get_subcommands().empty()) {
     std::cerr << app.help();

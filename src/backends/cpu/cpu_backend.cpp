@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstring>
+#include <fstream>
 #include <new>
 
 #include "backends/cpu/kernel_group.h"
@@ -135,6 +136,15 @@ int64_t installed_memory() {
 #endif
 }
 
+/// A container may see every core of its host, and be allowed the time of only a few.
+int usable_cores() {
+  const int64_t visible = std::max(std::thread::hardware_concurrency(), 1U);
+  int64_t quota = 0;
+  int64_t period = 0;
+  const bool is_capped = (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) && period > 0;
+  return static_cast<int>(is_capped ? std::min(visible, ceil_div(quota, period)) : visible);
+}
+
 class CpuBackend final : public Backend {
  public:
   CpuBackend(int threads, const Simd& simd)
@@ -175,8 +185,8 @@ std::shared_ptr<Backend> open(const DeviceOptions& options) {
     throw InputError(std::format("the number of threads must be from 1 to {}, not {}", most_threads,
                                  options.threads));
   }
-  const int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
-  return std::make_shared<CpuBackend>(options.threads > 0 ? options.threads : cores,
+
+  return std::make_shared<CpuBackend>(options.threads > 0 ? options.threads : usable_cores(),
                                       best_simd(options.avx512));
 }
 
