@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -43,8 +44,10 @@ class Contender:
         done = subprocess.run(
             self.command, env=os.environ | self.environment, capture_output=True, text=True
         )
-        if done.returncode != 0:
-            raise RuntimeError(f"{self.name} failed on {workload}: {done.stderr[-300:]}")
+        if done.returncode != 0 or not done.stdout.startswith("{"):
+            lines = (done.stdout + done.stderr).splitlines()
+            reason = next((line for line in lines if re.search("error|memory", line, re.I)), "")
+            raise RuntimeError(f"{self.name} failed on {workload}: {reason[:200]}")
         result: Measurement = json.loads(done.stdout)
         chance = math.log(classes_of(workload))
         if result["loss"] is None or not chance / 2 < result["loss"] < chance + 1:

@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 
 set_target_properties(fusegrad PROPERTIES INSTALL_RPATH $ORIGIN/fusegrad)
 set_target_properties(fusegrad_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/fusegrad")
+set_target_properties(fusegrad fusegrad_cli PROPERTIES INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
 install(TARGETS fusegrad EXPORT fusegrad RUNTIME_DEPENDENCY_SET linked
   LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 install(TARGETS fusegrad_cli DESTINATION bin)
@@ -12,12 +13,17 @@ install(DIRECTORY docs examples DESTINATION share/doc/fusegrad)
 
 # These are loaded at run time, so no program names them.
 find_library(VULKAN_LIBRARY libvulkan.so.1 REQUIRED)
-foreach(library WGPU VULKAN DUCKDB)
+file(REAL_PATH ${VULKAN_LIBRARY} vulkan_file)
+install(PROGRAMS ${vulkan_file} DESTINATION lib/fusegrad RENAME libvulkan.so.1)
+foreach(library WGPU DUCKDB)
   add_library(loaded_${library} MODULE IMPORTED)
   set_target_properties(loaded_${library} PROPERTIES IMPORTED_LOCATION ${${library}_LIBRARY})
   install(IMPORTED_RUNTIME_ARTIFACTS loaded_${library} RUNTIME_DEPENDENCY_SET linked
     LIBRARY DESTINATION lib/fusegrad)
 endforeach()
+if(POLICY CMP0207)
+  install(CODE "cmake_policy(SET CMP0207 NEW)")
+endif()
 install(RUNTIME_DEPENDENCY_SET linked
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|pthread|rt)[.]"
   LIBRARY DESTINATION lib/fusegrad)
