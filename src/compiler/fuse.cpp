@@ -101,10 +101,9 @@ class Fuser {
   /// Every kernel reads the old state, so each update waits for the readers of what it overwrites.
   void update_state() {
     std::vector<Task> tasks;
-    for (const Update& update : graph_.updates) {
+    for (const Update& update : placements_.updates) {
       NodeId value = update.value;
       const int64_t size = graph_[value].elements();
-      if (size == 0) continue;
       while (!homes_[value] && graph_[value].op == Op::Reshape) value = graph_[value].inputs[0];
       if (!homes_[value] || graph_[value].op == Op::State) materialize(value);
       tasks.push_back({value, state_access(graph_, update.state, size)});

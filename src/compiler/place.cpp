@@ -22,6 +22,7 @@ class Placer {
       if (graph_[output].elements() > 0 && !sink(output, access))
         result_.output_copies.push_back({output, access});
     }
+    place_updates();
     for (NodeId id = count(graph_.nodes) - 1; id >= 0; --id) {
       if (graph_[id].op == Op::Concat) place_parts(id);
       if (reorders_attention(id)) sink(id, new_temporary(graph_, id, plan_));
@@ -45,6 +46,20 @@ class Placer {
         result_.places[id] = state_access(graph_, node.index, node.elements());
         plan_.buffers[graph_.states[node.index].block].name = describe(graph_, id);
       }
+    }
+  }
+
+  /// State that nothing reads can be written at any time, as an output can.
+  void place_updates() {
+    std::vector<bool> is_read(graph_.block_sizes.size());
+    for (const Node& node : graph_.nodes) {
+      if (node.op == Op::State) is_read[graph_.states[node.index].block] = true;
+    }
+    for (const Update& update : graph_.updates) {
+      const int64_t size = graph_[update.value].elements();
+      if (size == 0) continue;
+      const Access access = state_access(graph_, update.state, size);
+      if (is_read[access.buffer] || !sink(update.value, access)) result_.updates.push_back(update);
     }
   }
 

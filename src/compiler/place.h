@@ -18,6 +18,7 @@ struct Placements {
   std::vector<std::optional<Access>> places;     // for each node
   std::vector<std::vector<Copy>> concat_copies;  // for each node
   std::vector<Copy> output_copies;
+  std::vector<Update> updates;  // those that could not be placed
 };
 
 /// Adds the buffers for inputs, state, outputs and concats to `plan`. State block i is buffer i.

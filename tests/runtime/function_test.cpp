@@ -23,6 +23,19 @@ TEST_P(Functions, StatePersistsAndOldResultsStayValid) {
   EXPECT_TRUE(is_close(add(Array({2})).array(), {9, 0}, 0));
 }
 
+TEST_P(Functions, StateThatIsOnlyWrittenTakesNoCopy) {
+  const Variable pair(Shape{2, 4});
+  const auto body = [&](const Tensor& x) {
+    pair.assign(stack({x + 1, x * 2}));
+    return sum(x);
+  };
+  const Function write = compile(body, {.device = device()});
+  const Array x({4}, {1.0F, 2.0F, 3.0F, 4.0F});
+  EXPECT_EQ(write(x).item(), 10);
+  EXPECT_TRUE(is_close(pair.read().array(), {2, 3, 4, 5, 2, 4, 6, 8}, 0));
+  EXPECT_EQ(write.listing({x}).kernels, 1);
+}
+
 TEST_P(Functions, EachShapeCompilesOnceWithinABound) {
   const Function total =
       compile([](const Tensor& x) { return sum(x + 1); }, {.device = device(), .cached_shapes = 2});
