@@ -7,8 +7,8 @@ from matplotlib import pyplot
 
 DOCS = Path(__file__).parent.parent / "docs"
 PANELS = {
-    "CPU": "CPU, two cores: times as fast as PyTorch",
-    "WebGPU": "WebGPU, H100: times as fast as the best library",
+    "CPU": "Two CPU cores, against PyTorch",
+    "WebGPU": "H100, against WebGPU libraries",
 }
 
 
