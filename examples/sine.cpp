@@ -14,7 +14,7 @@ struct Net : fg::Module {
 };
 
 int main() try {
-  constexpr int steps = 2000;
+  constexpr int steps = 6000;
   const Net net;
   const auto loss = [&](const fg::Tensor& x) { return fg::mse_loss(net(x), fg::sin(x)); };
   const auto train = fg::compile_training(net, fg::Adam{.lr = 0.01}, loss,
@@ -25,7 +25,7 @@ int main() try {
   const auto points = [&](int64_t count) { return fg::init::uniform(-4, 4)({count, 1}, random); };
   for (int step = 1; step <= steps; ++step) {
     const fg::Result result = train(points(128));  // nothing is read unless it is asked for
-    if (step % 500 == 0) std::cout << "step " << step << ", loss " << result.item() << '\n';
+    if (step % 1000 == 0) std::cout << "step " << step << ", loss " << result.item() << '\n';
   }
 
   const fg::Array x = points(1000);

@@ -15,7 +15,7 @@ thread_local Trace* current_trace = nullptr;
 bool inside_library(std::string_view path) {
   constexpr std::string_view this_file = CallSite::current().file_name();
   constexpr std::string_view sources = this_file.substr(0, this_file.rfind("graph"));
-  return path.starts_with(sources);
+  return path.starts_with(sources) || path.find("include/fusegrad/") != std::string_view::npos;
 }
 
 }  // namespace

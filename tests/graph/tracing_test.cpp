@@ -34,6 +34,14 @@ TEST(Tracing, OperatorsAndLayersNameTheCallersLine) {
                        {std::format("tracing_test.cpp:{}:", line + 2), "hidden.weight", "[2, 3]"}));
 }
 
+TEST(Tracing, ALineInTheLibrarysHeadersIsNeverBlamed) {
+  const Gpt model({.layers = 1, .context = 1024, .vocab = 50257});
+  const Function forward =
+      compile([&](const Tensor& ids) { return model(ids); }, {.device = test_device("cpu")});
+  EXPECT_TRUE(throws<LimitError>([&] { forward(Array({48, 1024}, DType::i32)); },
+                                 {"at tracing_test.cpp:"}));
+}
+
 TEST(Tracing, EachKindOfMistakeIsExplained) {
   using Code = Tensor (*)(const Tensor&);
   const std::vector<std::pair<Code, std::string_view>> mistakes = {
