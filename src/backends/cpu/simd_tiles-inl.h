@@ -40,6 +40,14 @@ struct SelectBy {
   }
 };
 
+/// `&` and `|` of a comparison and another boolean, as masks are built.
+template <ScalarOp Outer, ScalarOp Comparison, bool OnFloats>
+struct LogicPair {
+  static HWY_INLINE Floats of(Floats a, Floats b, Floats other, Floats) {
+    return Primitive<Outer, false>::of(Primitive<Comparison, OnFloats>::of(a, b, b), other, other);
+  }
+};
+
 /// There are always four operands. The loads of those that `Function` ignores are optimised away.
 template <class Function>
 HWY_FLATTEN void map_tile(const Tile* const* operands, TileOut out, int64_t rows, int64_t cols) {
@@ -83,20 +91,22 @@ TileFunction arithmetic_pair(ScalarOp outer, int side) {
   return outer == Div && side == 1 ? map_tile<ArithmeticPair<Div, 1, Inner>> : nullptr;
 }
 
-template <ScalarOp Comparison>
-TileFunction select_by(DType dtype) {
-  return dtype == DType::f32 ? map_tile<SelectBy<Comparison, true>>
-                             : map_tile<SelectBy<Comparison, false>>;
+template <ScalarOp Comparison, bool OnFloats>
+TileFunction comparison_pair(ScalarOp outer, int side) {
+  using enum ScalarOp;
+  if (outer == Min) return map_tile<LogicPair<Min, Comparison, OnFloats>>;
+  if (outer == Max) return map_tile<LogicPair<Max, Comparison, OnFloats>>;
+  return outer == Select && side == 0 ? map_tile<SelectBy<Comparison, OnFloats>> : nullptr;
 }
 
 inline TileFunction pair_function(ScalarOp outer, int side, ScalarOp inner, DType dtype) {
   using enum ScalarOp;
-  if (outer == Select && side == 0) {
-    return inner == Less    ? select_by<Less>(dtype)
-           : inner == Equal ? select_by<Equal>(dtype)
-                            : nullptr;
-  }
-  if (dtype != DType::f32) return nullptr;
+  const bool on_floats = dtype == DType::f32;
+  if (inner == Less)
+    return (on_floats ? comparison_pair<Less, true> : comparison_pair<Less, false>)(outer, side);
+  if (inner == Equal)
+    return (on_floats ? comparison_pair<Equal, true> : comparison_pair<Equal, false>)(outer, side);
+  if (!on_floats) return nullptr;
   if (inner == Mul) return arithmetic_pair<Mul>(outer, side);
   return inner == Add   ? arithmetic_pair<Add>(outer, side)
          : inner == Sub ? arithmetic_pair<Sub>(outer, side)
