@@ -140,7 +140,8 @@ Tensor embedding(const Operand& table, const Operand& ids);
 Tensor take_along_axis(const Operand& x, const Operand& ids, int axis);
 /// The f32 [...ids, classes].
 Tensor one_hot(const Operand& ids, int64_t classes);
-/// `x` with `update` written along `axis` from `start`, an integer known only at run time.
+/// `x` with `update` written along `axis` from `start`, an integer known only at run time, or one
+/// for each first index. Assigned to the variable that `x` is, it writes just the slice.
 Tensor update_slice(const Operand& x, const Operand& update, int axis, const Operand& start);
 
 // Products
@@ -153,7 +154,7 @@ struct AttentionOptions {
   bool causal = false;
   /// Boolean, broadcast to [batch, heads, queries, keys]; true where a query may see a key.
   Tensor mask{};
-  /// An i32 scalar: only this many keys count.
+  /// An i32 scalar or [batch]: only this many keys count.
   Tensor length{};
   /// The factor on the scores; 0 means 1 / sqrt(head size).
   double scale = 0;
@@ -174,7 +175,7 @@ struct RotaryOptions {
   double base = 10000;
   /// Pairs element i with i + size / 2, as Llama does, and not 2i with 2i + 1.
   bool halves = false;
-  /// An i32 scalar: the position of the first row.
+  /// An i32 scalar or [batch]: the position of the first row.
   Tensor offset{};
 };
 
@@ -234,5 +235,8 @@ using GradientRule =
 /// The value of `y`, whose gradient goes to `inputs` by `rule`, and not through the ops that made
 /// it.
 Tensor with_gradient(const Operand& y, const std::vector<Tensor>& inputs, GradientRule rule);
+/// The result of `part`. The backward pass computes it again and keeps nothing from inside it,
+/// which trades time for memory.
+Tensor recompute(const std::function<Tensor()>& part);
 
 }  // namespace fg

@@ -24,6 +24,8 @@ class Random {
   uint64_t bits();
   /// An integer in [0, bound).
   int64_t below(int64_t bound);
+  /// What stands at `position` in a random order of 0 to count - 1. Equal streams give one order.
+  int64_t shuffled(int64_t position, int64_t count);
   /// A number in [0, 1).
   double uniform();
   /// Numbers from N(0, 1).

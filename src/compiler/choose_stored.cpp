@@ -62,7 +62,7 @@ class Chooser {
         if (is_view(node.op) && (node.elements() > graph_[input].elements() || broadcast_[id]))
           broadcast_[input] = true;
         const bool inlines = is_view(node.op) || node.op == Op::Map || node.op == Op::Reduce ||
-                             node.op == Op::Concat ||
+                             node.op == Op::Concat || node.op == Op::UpdateSlice ||
                              (node.op == Op::Gather && input != node.inputs[0]);
         if (!inlines) require_in_memory(input);
         if (tests_equality(node)) {

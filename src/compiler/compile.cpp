@@ -1,5 +1,6 @@
 #include "compiler/compile.h"
 
+#include "compiler/expand_slice_updates.h"
 #include "compiler/expand_top_k.h"
 #include "compiler/fuse.h"
 #include "compiler/group_kernels.h"
@@ -14,8 +15,8 @@
 namespace fg {
 
 Plan compile_graph(const Graph& graph, const Target& target, bool fused) {
-  Graph prepared = simplify(target.has_top_k ? graph : expand_top_k(graph),
-                            fused ? Simplification::Full : Simplification::Essential);
+  Graph prepared = expand_slice_updates(target.has_top_k ? graph : expand_top_k(graph));
+  prepared = simplify(prepared, fused ? Simplification::Full : Simplification::Essential);
   check_tensor_sizes(prepared, target);
   if (fused) {
     prepared = simplify(sink_permutes(prepared), Simplification::Full);

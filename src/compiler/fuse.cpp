@@ -47,6 +47,7 @@ class Fuser {
         if (choices_[id].stored || place) store(id, destination(id));
         return;
       case Op::Reduce:
+      case Op::UpdateSlice:
         return store(id, destination(id));
       case Op::Concat:
         return add_concat(id);
@@ -81,10 +82,12 @@ class Fuser {
 
   KernelDraft draft_alone(const Task& task) {
     const Node& node = graph_[task.node];
-    const bool reduces = node.op == Op::Reduce && !homes_[task.node];
+    const Node& grid = homes_[task.node]            ? node
+                       : node.op == Op::Reduce      ? graph_[node.inputs[0]]
+                       : node.op == Op::UpdateSlice ? graph_[node.inputs[1]]
+                                                    : node;
     while (true) {
-      KernelDraft draft(graph_, homes_,
-                        reduces ? graph_[node.inputs[0]].elements() : node.elements());
+      KernelDraft draft(graph_, homes_, grid.elements());
       if (draft.add(task.node, task.destination)) return draft;
       materialize(draft.obstacle());
     }

@@ -66,10 +66,35 @@ bool KernelDraft::adopt_reduction(const Layout& grid) {
   return true;
 }
 
+bool KernelDraft::add_slice(const Node& node, const Access& whole) {
+  const Shape& part = (*graph_)[node.inputs[1]].shape;
+  if (part.elements() != program().rows * program().cols) return false;
+  const Layout first_slice = view_layout(*graph_, {.op = Op::Slice,
+                                                   .dtype = node.dtype,
+                                                   .shape = part,
+                                                   .inputs = {node.inputs[0]},
+                                                   .axis = node.axis});
+  const Layout starts = view_layout(
+      *graph_,
+      {.op = Op::Broadcast, .dtype = DType::i32, .shape = part, .inputs = {node.inputs[2]}});
+  std::optional<Layout> addresses = compose(first_slice, grid_);
+  const std::optional<Layout> start_index = compose(starts, grid_);
+  if (!addresses || !start_index) return false;
+  addresses->offset += whole.layout.offset;
+  const std::optional<int> value = lower(node.inputs[1], grid_);
+  const std::optional<int> shift = value ? lower(node.inputs[2], *start_index) : std::nullopt;
+  if (!value || !shift) return false;
+  const Mode table{node.shape[node.axis] - part[node.axis] + 1,
+                   part.range(node.axis + 1, part.rank()).elements()};
+  program().stores.push_back({*value, {whole.buffer, *addresses}, shift, table});
+  return true;
+}
+
 bool KernelDraft::add(NodeId id, const Access& destination, int self) {
   if (!program_of(kernel_)) return false;
   self_ = self;
   const Node& node = (*graph_)[id];
+  if (node.op == Op::UpdateSlice && !(*homes_)[id]) return add_slice(node, destination);
   if (node.op == Op::Reduce && !(*homes_)[id]) {
     if (!adopt_reduction(reduction_layout(*graph_, node))) return false;
     const std::optional<int> terms = lower(node.inputs[0], grid_);

@@ -41,6 +41,7 @@ class KernelDraft {
   Program& program() { return *program_of(kernel_); }
   /// The grid of a value that has one element for each row.
   Layout per_row();
+  bool add_slice(const Node& node, const Access& whole);
   bool adopt_reduction(const Layout& grid);
 
   /// The program's value for the elements of node `id` at the row-major positions `index`.

@@ -45,6 +45,8 @@ class Placer {
       } else if (node.op == Op::State) {
         result_.places[id] = state_access(graph_, node.index, node.elements());
         plan_.buffers[graph_.states[node.index].block].name = describe(graph_, id);
+      } else if (node.op == Op::UpdateSlice) {
+        result_.places[id] = result_.places[node.inputs[0]];
       }
     }
   }
@@ -57,7 +59,10 @@ class Placer {
     }
     for (const Update& update : graph_.updates) {
       const int64_t size = graph_[update.value].elements();
-      if (size == 0) continue;
+      const Node& value = graph_[update.value];
+      if (size == 0 ||
+          (value.op == Op::UpdateSlice && graph_[value.inputs[0]].index == update.state))
+        continue;
       const Access access = state_access(graph_, update.state, size);
       if (is_read[access.buffer] || !sink(update.value, access)) result_.updates.push_back(update);
     }

@@ -45,6 +45,9 @@ struct Instruction {
 struct Store {
   int value;
   Access access;
+  /// If there is one, the address moves by clamp(this value, 0, table.size - 1) * table.stride.
+  std::optional<int> shift{};
+  Mode table{};
 };
 
 /// Scalar code that runs at each point of a rows x cols grid; every layout has those two axes.

@@ -115,7 +115,8 @@ std::string to_string(const Plan& plan) {
       text += std::format("  v{} = {}\n", value, to_string(program->code[value]));
     }
     for (const Store& store : program->stores) {
-      text += std::format("  store v{} to {}\n", store.value, to_string(store.access));
+      text += std::format("  store v{} to {}{}\n", store.value, to_string(store.access),
+                          store.shift ? std::format(" row v{}", *store.shift) : "");
     }
   }
   return text;

@@ -9,7 +9,8 @@ namespace {
 
 void remove_dead_code(Program& program) {
   std::vector<bool> live(program.code.size());
-  for (const Store& store : program.stores) live[store.value] = true;
+  for (const Store& store : program.stores)
+    live[store.value] = live[store.shift.value_or(store.value)] = true;
   for (int value = count(live) - 1; value >= 0; --value) {
     if (!live[value]) continue;
     for (const int arg : program.code[value].args) live[arg] = true;
@@ -22,7 +23,10 @@ void remove_dead_code(Program& program) {
     code.push_back(program.code[value]);
     for (int& arg : code.back().args) arg = renamed[arg];
   }
-  for (Store& store : program.stores) store.value = renamed[store.value];
+  for (Store& store : program.stores) {
+    store.value = renamed[store.value];
+    if (store.shift) store.shift = renamed[*store.shift];
+  }
   program.code = std::move(code);
 }
 

@@ -168,15 +168,16 @@ class Simplifier {
     std::vector<NodeId> ids;
     ids.reserve(inputs.size());
     for (const Tensor& input : inputs) ids.push_back(Trace::current().id(input));
-    Tensor& known = known_[{ids, node.op, node.scalar, node.dtype, node.shape, node.axes, node.axis,
-                            node.index, node.step, std::bit_cast<uint64_t>(node.value),
-                            node.attention.causal, node.attention.scale, node.attention.dropout}];
+    Tensor& known =
+        known_[{ids, node.op, node.scalar, node.dtype, node.shape, node.axes, node.axis, node.index,
+                node.step, std::bit_cast<uint64_t>(node.value), node.attention.causal,
+                node.attention.scale, node.attention.dropout, node.is_repeated}];
     if (!known.defined()) known = emit(node, inputs);
     return known;
   }
 
   using Key = std::tuple<std::vector<NodeId>, Op, ScalarOp, DType, Shape, Shape, int, int64_t,
-                         int64_t, uint64_t, bool, double, double>;
+                         int64_t, uint64_t, bool, double, double, bool>;
 
   const Graph& graph_;
   std::vector<int> uses_;

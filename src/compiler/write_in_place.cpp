@@ -35,7 +35,8 @@ void write_in_place(Plan& plan) {
       return buffer.role == Buffer::Temporary && buffer.size == program->rows * program->cols &&
              accesses_to(kernel, access.buffer) == 1;
     };
-    for (auto& [value, written] : program->stores) {
+    for (Store& store : program->stores) {
+      Access& written = store.access;
       const bool fills_it = varies(written.layout.axes[1]) && is_whole_temporary(written);
       const auto dying = std::ranges::find_if(program->code, [&](const Instruction& load) {
         return load.kind == Instruction::Load && load.access.layout == written.layout &&

@@ -1,5 +1,7 @@
 // Reverse-mode differentiation: appends to the graph the nodes that compute a gradient.
+#include <numeric>
 #include "graph/integers.h"
+
 #include "graph/primitives.h"
 
 namespace fg {
@@ -65,7 +67,8 @@ Tensor dilate(const Tensor& x, int axis, int64_t gap) {
 class Backward {
  public:
   Backward(NodeId result, const std::vector<Tensor>& inputs)
-      : needed_(trace_.graph.nodes.size()), sums_(needed_.size()) {
+      : needed_(trace_.graph.nodes.size()), sums_(needed_.size()), values_(needed_.size()) {
+    std::iota(values_.begin(), values_.end(), 0);
     for (const Tensor& input : inputs) needed_[trace_.id(input)] = true;
     for (NodeId id = 0; id <= result; ++id) {
       const Node& node = trace_.graph[id];
@@ -80,9 +83,11 @@ class Backward {
     sums_[result].add(full(trace_.graph[result].shape, 1));
     for (NodeId id = result; id >= 0; --id) {
       if (!needed_[id] || sums_[id].empty()) continue;
+      if (const auto range = trace_.recomputed.find(id); range != trace_.recomputed.end())
+        repeat(range->second, id);
       const Node node = trace_.graph[id];  // a copy, since the graph grows
       trace_.site = node.site;
-      propagate(node, trace_.tensor(id), sums_[id].total(node.shape));
+      propagate(id, node, sums_[id].total(node.shape));
     }
     trace_.site = caller;
   }
@@ -95,16 +100,31 @@ class Backward {
     if (needed_[input]) sums_[input].add(make());
   }
 
+  Tensor value(NodeId id) const { return trace_.tensor(values_[id]); }
+
   Tensor input(const Node& node, int position) const {
-    return position < count(node.inputs) ? trace_.tensor(node.inputs[position]) : Tensor();
+    return position < count(node.inputs) ? value(node.inputs[position]) : Tensor();
   }
 
-  /// Passes `g`, the gradient of `y`, on to the inputs of y's node.
-  void propagate(const Node& node, const Tensor& y, const Tensor& g) {
-    if (const auto custom = trace_.custom_gradients.find(trace_.id(y));
+  /// Computes these nodes again, for the gradients to use in place of the first results.
+  void repeat(NodeId first, NodeId last) {
+    for (NodeId id = first; id <= last; ++id) {
+      Node node = trace_.graph[id];
+      if (node.inputs.empty()) continue;
+      node.is_repeated = node.dtype == DType::f32;
+      trace_.site = node.site;
+      const std::vector<Tensor> inputs = tensors(std::exchange(node.inputs, {}));
+      values_[id] = trace_.id(emit(node, inputs));
+    }
+  }
+
+  /// Passes `g`, the gradient of a node, on to its inputs.
+  void propagate(NodeId id, const Node& node, const Tensor& g) {
+    if (const auto custom = trace_.custom_gradients.find(id);
         custom != trace_.custom_gradients.end())
       return through_rule(custom->second, g);
     const Tensor x = input(node, 0);
+    const Tensor y = value(id);
     const auto to_x = [&](const auto& make) { send(node.inputs[0], make); };
     switch (node.op) {
       case Op::Input:
@@ -150,6 +170,8 @@ class Backward {
         return to_x([&] { return scatter(g, input(node, 1), x.size(1)); });
       case Op::Scatter:
         return to_x([&] { return gather(g, input(node, 1)); });
+      case Op::UpdateSlice:
+        return through_update(node, g);
       case Op::Result:
         return through_attention(Node(trace_.graph[node.inputs[0]]), x, y, g);
     }
@@ -190,7 +212,7 @@ class Backward {
 
   std::vector<Tensor> tensors(const std::vector<NodeId>& ids) const {
     std::vector<Tensor> result(ids.size());
-    std::ranges::transform(ids, result.begin(), [&](NodeId id) { return trace_.tensor(id); });
+    std::ranges::transform(ids, result.begin(), [&](NodeId id) { return value(id); });
     return result;
   }
 
@@ -201,6 +223,16 @@ class Backward {
         fail("with_gradient", "gradient {}, of shape {}, fits no input", i, gradient.shape());
       send(custom.inputs[i++], [&] { return gradient; });
     }
+  }
+
+  void through_update(const Node& node, const Tensor& g) {
+    const Shape update = input(node, 1).shape();
+    const Tensor start = input(node, 2);
+    send(node.inputs[0], [&] {
+      return emit({.op = node.op, .dtype = node.dtype, .shape = node.shape, .axis = node.axis},
+                  {g, zeros(update), start});
+    });
+    send(node.inputs[1], [&] { return gather_along(g, node.axis, start, update[node.axis]); });
   }
 
   void through_concat(const Node& node, const Tensor& g) {
@@ -233,6 +265,7 @@ class Backward {
   Trace& trace_ = Trace::current();
   std::vector<bool> needed_;  // whether the node depends on one of the inputs
   std::vector<GradientSum> sums_;
+  std::vector<NodeId> values_;  // the node itself, or its repetition
 };
 
 }  // namespace
@@ -243,6 +276,14 @@ Tensor with_gradient(const Operand& y, const std::vector<Tensor>& inputs, Gradie
   for (const Tensor& input : inputs) custom.inputs.push_back(trace.id(input));
   Tensor result = stop_gradient(y);
   trace.custom_gradients.emplace(trace.id(result), std::move(custom));
+  return result;
+}
+
+Tensor recompute(const std::function<Tensor()>& part) {
+  Trace& trace = Trace::current();
+  const NodeId first = count(trace.graph.nodes);
+  Tensor result = part();
+  if (trace.id(result) >= first) trace.recomputed[trace.id(result)] = first;
   return result;
 }
 

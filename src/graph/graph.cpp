@@ -7,10 +7,10 @@ namespace fg {
 namespace {
 
 std::string op_name(const Graph& graph, const Node& node) {
-  constexpr std::array names = {"input",  "state",   "constant",  "iota",           "map",
-                                "reduce", "cumsum",  "top_k",     "reshape",        "permute",
-                                "slice",  "windows", "broadcast", "concat",         "matmul",
-                                "gather", "scatter", "attention", "attention_grad", "result"};
+  constexpr std::array names = {
+      "input",  "state",   "constant", "iota",         "map",       "reduce",         "cumsum",
+      "top_k",  "reshape", "permute",  "slice",        "windows",   "broadcast",      "concat",
+      "matmul", "gather",  "scatter",  "update_slice", "attention", "attention_grad", "result"};
   if (node.op == Op::Map) return std::string(info(node.scalar).name);
   if (node.op == Op::Reduce) return std::format("reduce_{}", info(node.scalar).name);
   if (node.op == Op::State) return std::format("'{}'", graph.states[node.index].name);
@@ -29,6 +29,7 @@ std::string attributes(const Node& node) {
       return std::format(" axes={}", node.axes);
     case Op::Scan:
     case Op::Concat:
+    case Op::UpdateSlice:
       return std::format(" axis={}", node.axis);
     case Op::Windows:
     case Op::Slice:

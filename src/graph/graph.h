@@ -28,7 +28,9 @@ enum class Op : uint8_t {
   Matmul,     // [..., m, k] and [..., k, n] with equal leading sizes
   Gather,     // table [b, rows, c] and ids [b, n] give [b, n, c]; ids are clamped
   Scatter,    // its transpose: updates [b, n, c] and ids [b, n] are summed into [b, rows, c]
-  Attention,  // see AttentionInput; results: the output, and each row's log-sum-exp
+  UpdateSlice,    // x, with the second input along `axis` from the third: a start for each first
+                  // index
+  Attention,      // see AttentionInput; results: the output, and each row's log-sum-exp
   AttentionGrad,  // see AttentionInput; results: the gradients of q, k and v
   Result,         // result number `index` of a node that has several
 };
@@ -40,7 +42,7 @@ struct AttentionInput {
     Key,
     Value,
     Mask,        // [batch, heads, queries, keys]
-    Length,      // a scalar
+    Length,      // [batch, 1, 1, 1]
     DropoutKey,  // a scalar
     LogSumExp,   // [batch, heads, queries, 1]
     Delta,       // [batch, heads, queries, 1]: each output row times its gradient
@@ -68,7 +70,8 @@ struct Node {
   int64_t step = 1;
   double value = 0;
   AttentionParams attention{};
-  CallSite site{};  // the user's line that made it
+  bool is_repeated = false;  // computed again on purpose, and so not merged with its original
+  CallSite site{};           // the user's line that made it
 
   int64_t elements() const { return shape.elements(); }
 };

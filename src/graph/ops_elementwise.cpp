@@ -68,7 +68,15 @@ Tensor arange(int64_t count, CallSite site) {
 }
 
 Tensor constant(Array values, CallSite site) {
-  return Operand(Variable(std::move(values), "constant"), site);
+  // Small tables that are equal become one, so that what is computed from them is shared too.
+  auto& known = Trace::current().small_constants;
+  const auto same = std::ranges::find_if(known, [&](const auto& entry) {
+    return entry.first.shape() == values.shape() && entry.first.dtype() == values.dtype() &&
+           std::ranges::equal(entry.first.bytes(), values.bytes());
+  });
+  if (same != known.end()) return Operand(same->second, site);
+  if (values.size() > 1024) return Operand(Variable(std::move(values), "constant"), site);
+  return Operand(known.emplace_back(values, Variable(values, "constant")).second, site);
 }
 
 Tensor cast(const Operand& x, DType dtype) {

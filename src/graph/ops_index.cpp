@@ -62,25 +62,41 @@ TopK top_k(const Operand& x, int64_t k, int axis) {
   return {swap_axes(pick_in_rows(rows, indices), axis, -1), swap_axes(indices, axis, -1)};
 }
 
+Tensor for_each_first(std::string_view op, std::string_view role, const Tensor& values,
+                      const Shape& shape) {
+  if (values.rank() > 0 && values.shape() != Shape{shape[0]})
+    fail(op, "{} must be a scalar or [{}], not {}", role, shape[0], values.shape());
+  Shape column{shape[0]};
+  while (column.rank() < shape.rank()) column.push_back(1);
+  return values.rank() == 0 ? broadcast_to(values, column) : reshape(values, column);
+}
+
+Tensor gather_along(const Tensor& x, int axis, const Tensor& start, int64_t size) {
+  const Shape shape = x.shape();
+  const Shape picks = shape.range(0, axis).join({size});
+  const int64_t outer = shape.range(0, axis).elements();
+  const int64_t inner = shape.range(axis + 1, shape.rank()).elements();
+  const Tensor ids = reshape(start, start.shape().range(0, axis + 1)) + arange(size);
+  return reshape(gather(reshape(x, {outer, shape[axis], inner}),
+                        reshape(broadcast_to(ids, picks), {outer, size})),
+                 shape.with(axis, size));
+}
+
 Tensor update_slice(const Operand& x, const Operand& update, int axis, const Operand& start) {
   axis = checked_axis("update_slice", x, axis);
   require_dtype("update_slice", "the start", start, DType::i32);
   const Shape shape = x.shape();
   if (update.rank() != x.rank() || update.shape().with(axis, shape[axis]) != shape ||
-      update.size(axis) > shape[axis] || start.rank() != 0) {
+      update.size(axis) > shape[axis] || (axis == 0 && start.rank() != 0)) {
     fail("update_slice", "{} does not fit into {} along axis {} from a start of shape {}",
          update.shape(), shape, axis, start.shape());
   }
-  const int64_t length = update.size(axis);
-  require_in_range("update_slice", "start", start, shape[axis] - length + 1);
-  if (length == 0) return x;
-
-  const int64_t outer = shape.range(0, axis).elements();
-  const int64_t inner = shape.range(axis + 1, shape.rank()).elements();
-  const Tensor source = broadcast_to(arange(shape[axis]) - start, {outer, shape[axis]});
-  const Tensor moved = reshape(gather(reshape(update, {outer, length, inner}), source), shape);
-  const Tensor offset = positions_along(x, axis) - start;
-  return where((offset >= 0) & (offset < length), moved, x);
+  const Tensor starts = for_each_first("update_slice", "the start", start, shape.with(axis, 1));
+  require_in_range("update_slice", "start", start, shape[axis] - update.size(axis) + 1);
+  if (update.shape().elements() == 0) return x;
+  const DType dtype = std::max(x.dtype(), update.dtype());
+  return emit({.op = Op::UpdateSlice, .dtype = dtype, .shape = shape, .axis = axis},
+              {cast(x, dtype), cast(update, dtype), starts});
 }
 
 }  // namespace fg

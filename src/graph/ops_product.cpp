@@ -47,9 +47,9 @@ CheckedAttention checked_attention(const Tensor& q, const Tensor& k, const Tenso
   }
   const Tensor length = options.length.defined() ? options.length : Operand(k.size(2));
   require_dtype("attention", "the length", length, DType::i32);
-  if (length.rank() != 0) fail("attention", "the length must be a scalar, not {}", length.shape());
   if (options.length.defined()) require_in_range("attention", "length", length, k.size(2) + 1);
-  return {scores, mask, length, options.scale != 0 ? options.scale : 1 / std::sqrt(q.size(3))};
+  return {scores, mask, for_each_first("attention", "the length", length, scores),
+          options.scale != 0 ? options.scale : 1 / std::sqrt(q.size(3))};
 }
 
 }  // namespace
@@ -122,8 +122,6 @@ Tensor rotary(const Operand& x, const RotaryOptions& options) {
   require_rank("rotary", x, 2, "[..., time, size]");
   if (x.size(-1) % 2 != 0) fail("rotary", "the last size of {} must be even", x.shape());
   if (!(options.base > 0)) fail("rotary", "the base cannot be {}", options.base);
-  if (options.offset.defined() && options.offset.rank() != 0)
-    fail("rotary", "the offset must be a scalar, not {}", options.offset.shape());
   const int64_t pairs = x.size(-1) / 2;
   Array frequencies({2 * pairs});  // signed, since the cosine does not mind
   for (int64_t i = 0; i < 2 * pairs; ++i) {
@@ -133,9 +131,13 @@ Tensor rotary(const Operand& x, const RotaryOptions& options) {
         (side == 0 ? -1 : 1) *
         std::pow(options.base, -static_cast<double>(pair) / static_cast<double>(pairs)));
   }
-  const Tensor rows = unsqueeze(arange(x.size(-2)), 1);
-  const Tensor angles =
-      (options.offset.defined() ? rows + options.offset : rows) * constant(frequencies);
+  Tensor rows = unsqueeze(arange(x.size(-2)), 1);
+  if (const Tensor& offset = options.offset; offset.defined()) {
+    rows = rows + (offset.rank() == 0
+                       ? offset
+                       : for_each_first("rotary", "the offset", offset, x.shape().with(-2, 1)));
+  }
+  const Tensor angles = rows * constant(frequencies);
   const Tensor paired = reshape(
       x, x.shape().range(0, x.rank() - 1).join(options.halves ? Shape{2, pairs} : Shape{pairs, 2}));
   return x * cos(angles) + reshape(flip(paired, options.halves ? -2 : -1), x.shape()) * sin(angles);

@@ -33,6 +33,11 @@ Tensor gather(const Tensor& table, const Tensor& ids);
 /// [..., n] and the ids [..., picks] give [..., picks]. The ids are clamped, and not checked.
 Tensor pick_in_rows(const Tensor& x, const Tensor& ids);
 Tensor scatter(const Tensor& updates, const Tensor& ids, int64_t rows);
+/// `values` is a scalar, or has one for each first index of `shape`. Gives [shape[0], 1, 1 ...].
+Tensor for_each_first(std::string_view op, std::string_view role, const Tensor& values,
+                      const Shape& shape);
+/// `size` elements along `axis`, from a start as `for_each_first` gives it. Positions are clamped.
+Tensor gather_along(const Tensor& x, int axis, const Tensor& start, int64_t size);
 /// A Result node for each result of `node`.
 std::vector<Tensor> results_of(const Tensor& node);
 /// An i32 scalar that differs for each place that asks and for each call of the function.

@@ -48,6 +48,22 @@ int64_t Random::below(int64_t bound) {
   return static_cast<int64_t>(bits() % bound);
 }
 
+// A Feistel network permutes the numbers of so many bits. Those past the end go through it again.
+int64_t Random::shuffled(int64_t position, int64_t count) {
+  if (position < 0 || position >= count)
+    throw InputError(std::format("there is no position {} among {}", position, count));
+  const uint64_t key = bits();
+  const auto half = static_cast<unsigned>(std::bit_width(static_cast<uint64_t>(count)) + 1) / 2;
+  const uint64_t mask = (uint64_t{1} << half) - 1;
+  auto value = static_cast<uint64_t>(position);
+  do {
+    for (uint64_t round = 0; round < 6; ++round)
+      value = (value & mask) << half |
+              (value >> half ^ (mix(key + round * golden_ratio + (value & mask)) & mask));
+  } while (std::cmp_greater_equal(value, count));
+  return static_cast<int64_t>(value);
+}
+
 double Random::uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
 
 // Marsaglia's polar method: a point in the unit disc gives two.

@@ -41,6 +41,8 @@ struct Trace : std::enable_shared_from_this<Trace> {
   std::vector<RangeCheck> checks;
   std::vector<std::pair<std::string, NodeId>> captures;
   std::map<NodeId, CustomGradient> custom_gradients;
+  std::map<NodeId, NodeId> recomputed;  // from the last node of each such range to its first
+  std::vector<std::pair<Array, Variable>> small_constants;
   std::optional<RandomState> random;
   Tensor call_key;  // made from `random` on first use
   int random_sites = 0;

@@ -13,23 +13,28 @@ namespace {
       std::format("{} {} is outside the range 0 to {}", check.subject, index, check.bound - 1));
 }
 
-bool shows_every_element(Op op) {
-  return op == Op::Reshape || op == Op::Permute || op == Op::Broadcast;
+/// Behind those that show every element.
+const Node& behind_views(const Graph& graph, NodeId id) {
+  const Op op = graph[id].op;
+  const bool shows_all = op == Op::Reshape || op == Op::Permute || op == Op::Broadcast;
+  return shows_all ? behind_views(graph, graph[id].inputs[0]) : graph[id];
 }
 
 }  // namespace
 
 RangeGuard::RangeGuard(Trace& trace) {
   for (const RangeCheck& check : trace.checks) {
-    NodeId source = check.ids;
-    while (shows_every_element(trace.graph[source].op)) source = trace.graph[source].inputs[0];
-    const Node& node = trace.graph[source];
+    const Node& node = behind_views(trace.graph, check.ids);
+    const bool is_sum = node.op == Op::Map && node.scalar == ScalarOp::Add &&
+                        behind_views(trace.graph, node.inputs[1]).op == Op::Constant;
+    const Node& base = is_sum ? behind_views(trace.graph, node.inputs[0]) : node;
     const bool always_fits = node.op == Op::Iota
                                  ? node.elements() <= check.bound
                                  : node.op == Op::Constant && node.value >= 0 &&
                                        node.value < static_cast<double>(check.bound);
-    if (node.op == Op::Input) {
-      on_host_.emplace_back(node.index, check);
+    if (base.op == Op::Input) {
+      const double added = is_sum ? behind_views(trace.graph, node.inputs[1]).value : 0;
+      on_host_.push_back({base.index, static_cast<int64_t>(added), check});
     } else if (!always_fits) {
       on_device_.push_back(check);
     }
@@ -50,8 +55,9 @@ RangeGuard::RangeGuard(Trace& trace) {
 }
 
 void RangeGuard::check_inputs(const Inputs& inputs) const {
-  for (const auto& [position, check] : on_host_) {
-    for (const int32_t index : inputs[position].ints()) {
+  for (const auto& [position, added, check] : on_host_) {
+    for (const int32_t given : inputs[position].ints()) {
+      const auto index = static_cast<int32_t>(given + added);
       if ((index < 0 || index >= check.bound) && index != check.ignored) refuse(check, index);
     }
   }

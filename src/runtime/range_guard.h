@@ -9,8 +9,8 @@ namespace fg {
 
 class RangeGuard {
  public:
-  /// Indices that come straight from an input are checked on the host. For any others, this adds
-  /// code to the trace, and one last output: the first fault of any call so far.
+  /// Indices that are an input, or an input plus a constant, are checked on the host. For any
+  /// others, this adds code to the trace, and one last output: the first fault of any call so far.
   explicit RangeGuard(Trace& trace);
 
   /// Throws before a call with a bad index has changed anything.
@@ -21,7 +21,13 @@ class RangeGuard {
   void check_outputs(std::span<const std::byte> outputs) const;
 
  private:
-  std::vector<std::pair<int64_t, RangeCheck>> on_host_;  // by the input's position
+  struct InputCheck {
+    int64_t position;
+    int64_t added;  // to the input, before it is used
+    RangeCheck check;
+  };
+
+  std::vector<InputCheck> on_host_;
   std::vector<RangeCheck> on_device_;
   // The number of the check, from 1, and the index. It stays, since not every result is read.
   Variable fault_{Shape{2}, DType::i32, "fault"};

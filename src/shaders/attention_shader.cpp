@@ -37,9 +37,6 @@ class AttentionShader {
         group_size_(kernel.heads / kernel.key_heads),
         queries_(u32(kernel.queries)),
         scale_(f32(kernel.params.scale * std::numbers::log2e)) {
-    length_ = kernel.length ? writer.let("length", "fg_uniform(thread, u32(clamp({}, 0, {})))",
-                                         writer.load(*kernel.length, "0u", DType::i32), kernel.keys)
-                            : writer.let("length", "{}", u32(kernel.keys));
     if (kernel.dropout_key)
       dropout_key_ =
           writer.let("dropout_key", "{}", writer.load(*kernel.dropout_key, "0u", DType::i32));
@@ -72,10 +69,20 @@ class AttentionShader {
 
   int64_t blocks(int64_t rows) const { return ceil_div(rows, tiles_.own_rows()); }
 
+  void enter_batch(const Expr& group, int64_t groups_for_each) {
+    batch_ = writer_.let("batch", "{} / {}", group, u32(groups_for_each));
+    const std::optional<Access>& given = kernel_.length;
+    length_ = given
+                  ? writer_.let("length", "fg_uniform(thread, u32(clamp({}, 0, {})))",
+                                writer_.load(*given, address(given->layout, {batch_}), DType::i32),
+                                kernel_.keys)
+                  : writer_.let("length", "{}", u32(kernel_.keys));
+  }
+
   /// The blocks that see the most keys start first.
   QueryBlock query_block(const Expr& group) {
     const int64_t per_head = blocks(kernel_.queries);
-    batch_ = writer_.let("batch", "{} / {}", group, u32(per_head * kernel_.heads));
+    enter_batch(group, per_head * kernel_.heads);
     const Expr head = writer_.let("head", "{} / {} % {}", group, u32(per_head), u32(kernel_.heads));
     const Expr first = writer_.let("first_query", "({} - {} % {}) * {}", u32(per_head - 1), group,
                                    u32(per_head), u32(tiles_.own_rows()));
@@ -236,7 +243,7 @@ class AttentionShader {
   // Queries past the end are rows of zeros in q and dO, and so add nothing.
   void backward_for_keys(const AttentionKernel::Backward& grads) {
     const int64_t per_head = blocks(kernel_.keys);
-    batch_ = writer_.let("batch", "group / {}", u32(per_head * kernel_.key_heads));
+    enter_batch("group", per_head * kernel_.key_heads);
     const Expr key_head =
         writer_.let("key_head", "group / {} % {}", u32(per_head), u32(kernel_.key_heads));
     const Expr first_key =

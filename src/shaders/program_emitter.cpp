@@ -10,6 +10,10 @@ Lanes components_of(const Expr& vector) {
   return lanes;
 }
 
+Expr table_offset(const Expr& row, const Mode& table) {
+  return std::format(" + u32(clamp({}, 0, {})) * {}", row, table.size - 1, u32(table.stride));
+}
+
 }  // namespace
 
 int vector_width(const Program& program, int axis) {
@@ -98,10 +102,7 @@ Lanes ProgramEmitter::load(const Instruction& instruction, const Point& point, i
   const Lanes ids = gathers ? value(instruction.args[0], point) : Lanes{{""}};
   const auto at = [&](int lane) {
     Expr position = address_at(access.layout, point, lane);
-    if (gathers)
-      position += std::format(" + u32(clamp({}, 0, {})) * {}", ids[lane],
-                              instruction.table.size - 1, u32(instruction.table.stride));
-    return position;
+    return gathers ? position + table_offset(ids[lane], instruction.table) : position;
   };
   if (lanes == 4 && vectorizes(access.layout, axis_) && ids.values.size() == 1 &&
       instruction.table.stride % 4 == 0) {
@@ -120,21 +121,31 @@ void ProgramEmitter::store(const std::vector<Point>& points,
   if (wanted) std::erase_if(stores, std::not_fn(wanted));
   if (stores.empty()) return;
   for (const Point& point : points) {
-    for (const Store& store : stores) value(store.value, point);
+    for (const Store& store : stores) {
+      value(store.value, point);
+      if (store.shift) value(*store.shift, point);
+    }
   }
   for (const Point& point : points) {
     writer_.when(point.inside, [&] {
-      for (const auto& [stored, access] : stores) {
-        const Lanes lanes = value(stored, point);
-        if (width_ == 4 && vectorizes(access.layout, axis_)) {
+      for (const Store& store : stores) {
+        const Access& access = store.access;
+        const Lanes lanes = value(store.value, point);
+        const Lanes shifts = store.shift ? value(*store.shift, point) : Lanes{{""}};
+        const auto at = [&](int lane) {
+          return address_at(access.layout, point, lane) +
+                 (store.shift ? table_offset(shifts[lane], store.table) : "");
+        };
+        if (width_ == 4 && vectorizes(access.layout, axis_) && shifts.values.size() == 1 &&
+            store.table.stride % 4 == 0) {
           writer_.store4(
-              access, address_at(access.layout, point, 0),
-              std::format("vec4{}({}, {}, {}, {})", type_name(program_.code[stored].dtype)[0],
+              access, at(0),
+              std::format("vec4{}({}, {}, {}, {})", type_name(program_.code[store.value].dtype)[0],
                           lanes[0], lanes[1], lanes[2], lanes[3]));
           continue;
         }
         for (int lane = 0; lane < (varies(access.layout.axes[axis_]) ? width_ : 1); ++lane) {
-          writer_.store(access, address_at(access.layout, point, lane), lanes[lane]);
+          writer_.store(access, at(lane), lanes[lane]);
         }
       }
     });

@@ -25,5 +25,15 @@ TEST_P(Draws, FollowTheirDistributions) {
   EXPECT_EQ(found[1].floats()[1], 0);
 }
 
+TEST(Random, AShuffledOrderHasEachPositionOnce) {
+  for (const int64_t count : {1, 2, 7, 64, 1000}) {
+    std::vector<int64_t> order(count);
+    for (int64_t i = 0; i < count; ++i) order[i] = Random(5).shuffled(i, count);
+    EXPECT_EQ(std::ranges::is_sorted(order) && count > 2, false);
+    std::ranges::sort(order);
+    for (int64_t i = 0; i < count; ++i) EXPECT_EQ(order[i], i);
+  }
+}
+
 }  // namespace
 }  // namespace fg::test

@@ -123,13 +123,13 @@ std::vector<Exact> attend(const Node& node, const Operands& in) {
   const Exact& k = *in[Key];
   const Exact& v = *in[Value];
   const auto [causal, scale, dropout] = node.attention;
-  const auto [keys, size, length] =
-      std::array{k.shape[2], k.shape[3], static_cast<int64_t>(in[Length]->values[0])};
+  const auto [keys, size] = std::array{k.shape[2], k.shape[3]};
   Exact output(q.shape);
   std::vector<Exact> grads{Exact(q.shape), Exact(k.shape), Exact(v.shape)};
 
   for_each_point(q.shape.range(0, 3), [&](const Shape& at) {
     const int64_t row = position_of(at, q.shape.range(0, 3));
+    const auto length = static_cast<int64_t>(in[Length]->values[at[0]]);
     const int64_t first_key = (at[0] * k.shape[1] + at[1] / (q.shape[1] / k.shape[1])) * keys;
     const auto dot = [&](const Exact& a, const Exact& b, int64_t key) {
       return std::inner_product(&a.values[row * size], &a.values[row * size] + size,
@@ -247,6 +247,13 @@ Exact evaluate(const Node& node, const Operands& in) {
     case Op::Scatter:
       for_each_point(in[0]->shape, [&](const Shape& at) {
         element(result, row_named(at, node.shape[1])) += element(*in[0], at);
+      });
+      return result;
+    case Op::UpdateSlice:
+      result = *in[0];
+      for_each_point(in[1]->shape, [&](const Shape& at) {
+        const auto start = static_cast<int64_t>(element(*in[2], at));
+        element(result, at.with(node.axis, start + at[node.axis])) = element(*in[1], at);
       });
       return result;
     default:

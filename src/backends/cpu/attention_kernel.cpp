@@ -49,7 +49,7 @@ class Attention final : public CpuKernel {
   /// An operand in the panels that Gemm::b wants.
   struct Packed {
     float* data;
-    int64_t rows;
+    int64_t row, panel;  // strides
   };
 
   MatrixView matrix(const Access& access, int64_t batch, int64_t head) const {
@@ -63,53 +63,53 @@ class Attention final : public CpuKernel {
     return {view.corner({block.first, 0, 1, 1}), view.row_stride()};
   }
 
-  int32_t scalar(const Access& access) const {
-    return std::bit_cast<int32_t>(*context_.address(access));
+  int32_t scalar(const Access& access, int64_t batch = 0) const {
+    return std::bit_cast<int32_t>(*matrix(access, batch, 0).base);
   }
 
-  int64_t length() const {
-    return kernel_.length ? std::clamp<int64_t>(scalar(*kernel_.length), 0, kernel_.keys)
+  int64_t length(int64_t batch) const {
+    return kernel_.length ? std::clamp<int64_t>(scalar(*kernel_.length, batch), 0, kernel_.keys)
                           : kernel_.keys;
   }
 
   Packed pack(const MatrixView& view, int64_t first, int64_t rows, float* to) const {
     view.read_panels(simd_, {first, 0, rows, kernel_.size}, to);
-    return {to, rows};
+    return {to, simd_.panel_width, rows * simd_.panel_width};
   }
 
-  Packed pack_transposed(const MatrixView& view, float* to) const {
-    MatrixView{view.base, view.cols, view.rows}.read_panels(simd_, {0, 0, kernel_.size, length()},
-                                                            to);
-    return {to, kernel_.size};
+  Packed pack_transposed(const MatrixView& view, int64_t keys, float* to) const {
+    MatrixView{view.base, view.cols, view.rows}.read_panels(simd_, {0, 0, kernel_.size, keys}, to);
+    return {to, simd_.panel_width, kernel_.size * simd_.panel_width};
   }
 
   /// c[m, n] = a b, from the first `k` rows of b.
   void multiply(TileOut a, const Packed& b, TileOut c, int64_t m, int64_t n, int64_t k) const {
-    simd_.gemm(
-        {a.data, a.stride, 1, b.data, simd_.panel_width, b.rows * simd_.panel_width, c, m, n, k});
+    simd_.gemm({a.data, a.stride, 1, b.data, b.row, b.panel, c, m, n, k});
   }
 
   /// c[keys, size] += weights^T b
-  void add_transposed_product(const float* weights, int64_t keys, const Packed& b, float* c) const {
+  void add_transposed_product(const float* weights, int64_t rows, int64_t keys, const Packed& b,
+                              float* c) const {
     simd_.gemm({weights,
                 1,
                 score_stride_,
                 b.data,
-                simd_.panel_width,
-                b.rows * simd_.panel_width,
+                b.row,
+                b.panel,
                 {c, round_up(kernel_.size, max_lanes)},
                 keys,
                 kernel_.size,
-                b.rows,
+                rows,
                 true});
   }
 
   /// Computes the masked scores of each block that reads `key_head`, and calls `finish` on it.
-  void for_each_block(int64_t batch, int64_t key_head, const Packed& keys_transposed, float* scores,
-                      const auto& finish) const {
+  /// Without `keys_transposed`, it reads the keys where they are.
+  void for_each_block(int64_t batch, int64_t key_head, const std::optional<Packed>& keys_transposed,
+                      float* scores, const auto& finish) const {
     const int64_t group = kernel_.heads / kernel_.key_heads;
     const bool causal = kernel_.params.causal;
-    const int64_t all_keys = length();
+    const int64_t all_keys = length(batch);
     for (int64_t head = key_head * group; head < (key_head + 1) * group; ++head) {
       for (int64_t first = 0; first < kernel_.queries; first += block_rows_) {
         const int64_t rows = std::min(block_rows_, kernel_.queries - first);
@@ -136,8 +136,20 @@ class Attention final : public CpuKernel {
                                   static_cast<uint32_t>(kernel_.keys),
                                   static_cast<float>(1 / (1 - kernel_.params.dropout))};
         }
-        multiply(rows_of(kernel_.query, block), keys_transposed, {scores, score_stride_}, rows,
-                 keys, kernel_.size);
+        const TileOut queries = rows_of(kernel_.query, block);
+        if (keys_transposed) {
+          multiply(queries, *keys_transposed, {scores, score_stride_}, rows, keys, kernel_.size);
+        } else {
+          const MatrixView all = matrix(kernel_.key, batch, key_head);
+          simd_.dots({queries.data,
+                      queries.stride,
+                      all.base,
+                      all.row_stride(),
+                      {scores, score_stride_},
+                      rows,
+                      keys,
+                      kernel_.size});
+        }
         if (kernel_.mask) hide_masked(matrix(*kernel_.mask, batch, head), block);
         finish(block);
       }
@@ -155,9 +167,15 @@ class Attention final : public CpuKernel {
   }
 
   void forward(int64_t batch, int64_t key_head, float* scratch) const {
-    const Packed keys = pack_transposed(matrix(kernel_.key, batch, key_head), scratch);
-    const Packed values =
-        pack(matrix(kernel_.value, batch, key_head), 0, length(), scratch + packed_keys_);
+    // Packing does not pay for a few queries. Values in place are read by whole vectors.
+    const bool has_few_queries = kernel_.queries <= 2;
+    std::optional<Packed> keys;
+    if (!has_few_queries)
+      keys = pack_transposed(matrix(kernel_.key, batch, key_head), length(batch), scratch);
+    const MatrixView given = matrix(kernel_.value, batch, key_head);
+    const Packed values = has_few_queries && kernel_.size % simd_.lanes == 0
+                              ? Packed{given.base, given.row_stride(), simd_.panel_width}
+                              : pack(given, 0, length(batch), scratch + packed_keys_);
     float* const weights = scratch + 2 * packed_keys_;
     for_each_block(batch, key_head, keys, weights, [&](const Block& block) {
       simd_.softmax(block.scores);
@@ -170,10 +188,11 @@ class Attention final : public CpuKernel {
     const AttentionKernel::Backward& grads = kernel_.backward.value();
     const auto take = [&](int64_t size) { return std::exchange(scratch, scratch + size); };
     const Packed keys_transposed =
-        pack_transposed(matrix(kernel_.key, batch, key_head), take(packed_keys_));
+        pack_transposed(matrix(kernel_.key, batch, key_head), length(batch), take(packed_keys_));
     const Packed values_transposed =
-        pack_transposed(matrix(kernel_.value, batch, key_head), take(packed_keys_));
-    const Packed keys = pack(matrix(kernel_.key, batch, key_head), 0, length(), take(packed_keys_));
+        pack_transposed(matrix(kernel_.value, batch, key_head), length(batch), take(packed_keys_));
+    const Packed keys =
+        pack(matrix(kernel_.key, batch, key_head), 0, length(batch), take(packed_keys_));
     const int64_t sum_stride = round_up(kernel_.size, max_lanes);
     float* const key_sums = take(kernel_.keys * sum_stride);
     float* const value_sums = take(kernel_.keys * sum_stride);
@@ -193,8 +212,8 @@ class Attention final : public CpuKernel {
       const auto packed = [&](const Access& access) {
         return pack(matrix(access, batch, block.head), block.first, rows, scratch);
       };
-      add_transposed_product(weights, seen, packed(grads.output_grad), value_sums);
-      add_transposed_product(score_grads, seen, packed(kernel_.query), key_sums);
+      add_transposed_product(weights, rows, seen, packed(grads.output_grad), value_sums);
+      add_transposed_product(score_grads, rows, seen, packed(kernel_.query), key_sums);
     });
     const Rect all{0, 0, kernel_.keys, kernel_.size};
     matrix(grads.key_grad, batch, key_head).write(simd_, all, {key_sums, sum_stride, true});

@@ -184,6 +184,7 @@ class Matmul final : public CpuKernel {
 }  // namespace
 
 std::unique_ptr<CpuKernel> build_kernel(const MatmulKernel& kernel, const Context& context) {
+  if (std::unique_ptr<CpuKernel> thin = build_thin_matmul(kernel, context)) return thin;
   return std::make_unique<Matmul>(kernel, context);
 }
 

@@ -1,5 +1,7 @@
 #include "backends/cpu/simd.h"
 
+#include <hwy/cache_control.h>
+
 #include <array>
 #include <limits>
 #include <numbers>
@@ -12,6 +14,7 @@
 //
 #include <hwy/highway.h>
 
+#include "backends/cpu/simd_dots-inl.h"
 #include "backends/cpu/simd_gemm-inl.h"
 #include "backends/cpu/simd_moves-inl.h"
 #include "backends/cpu/simd_softmax-inl.h"
@@ -36,6 +39,7 @@ const Simd& table() {
                          .ramp = ramp,
                          .transpose = transpose,
                          .gemm = gemm,
+                         .dots = dots,
                          .softmax = softmax,
                          .softmax_backward = softmax_backward};
   return simd;

@@ -63,6 +63,16 @@ struct Gemm {
   std::span<const Stretch> a_terms{};
 };
 
+/// c[m, n] = a[m, k] b[n, k]^T, from rows that lie where they are.
+struct Dots {
+  const float* a;
+  int64_t a_row;
+  const float* b;
+  int64_t b_row;
+  TileOut c;
+  int64_t m, n, k;
+};
+
 /// Rows of attention scores. Row i sees its first `visible + i * growth` keys, at most `keys`.
 struct ScoreRows {
   float* scores;
@@ -109,6 +119,7 @@ struct Simd {
   /// out[r][c] = from[c * stride + r]
   void (*transpose)(const float* from, int64_t stride, TileOut out, int64_t rows, int64_t cols);
   void (*gemm)(const Gemm& product);
+  void (*dots)(const Dots& product);
 
   /// Turns scores into weights, and writes each row's log-sum-exp. Hidden scores are minus
   /// infinity.

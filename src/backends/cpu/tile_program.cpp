@@ -7,6 +7,13 @@
 #include "graph/integers.h"
 
 namespace fg::cpu {
+namespace {
+
+int64_t table_offset(float row, const Mode& table) {
+  return std::clamp<int64_t>(std::bit_cast<int32_t>(row), 0, table.size - 1) * table.stride;
+}
+
+}  // namespace
 
 TileProgram::TileProgram(Program program, const Context& context, int64_t rows, int64_t cols,
                          bool down_columns)
@@ -38,13 +45,22 @@ void TileProgram::make_steps(bool down_columns) {
     }
     steps_.push_back(step);
   }
-  for (const Store& store : program_.stores) steps_[store.value].stores.push_back(&store.access);
+  for (const Store& store : program_.stores) {
+    if (store.shift) {
+      shifted_stores_.push_back(store);
+    } else {
+      steps_[store.value].stores.push_back(&store.access);
+    }
+  }
 }
 
 void TileProgram::contract_pairs(bool down_columns) {
   std::vector<int> uses(steps_.size());
   for (const Instruction& instruction : program_.code) {
     for (const int arg : instruction.args) ++uses[arg];
+  }
+  for (const Store& store : shifted_stores_) {
+    for (const int value : {store.value, store.shift.value()}) ++uses[value];
   }
   const auto pair_function = [&](const Instruction& outer, int side,
                                  const Instruction& inner) -> TileFunction {
@@ -85,6 +101,8 @@ std::vector<int> TileProgram::last_uses() const {
     last[steps_[position].value] = position;
     for (const int operand : steps_[position].operands) last[operand] = position;
   }
+  for (const Store& store : shifted_stores_)
+    last[store.value] = last[store.shift.value()] = count(steps_);
   return last;
 }
 
@@ -212,6 +230,22 @@ void TileProgram::run_tile(const Rect& tile, float* scratch, Tile product) const
                    result);
     }
   }
+  for (const Store& store : shifted_stores_) store_shifted(store, tile, values);
+}
+
+void TileProgram::store_shifted(const Store& store, const Rect& tile, const Tile* values) const {
+  const MatrixView target = context_.view(store.access);
+  const Tile value = values[store.value];
+  const Tile shifts = values[store.shift.value()];
+  const int64_t run = shifts.moves ? 1 : tile.cols;
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    for (int64_t col = 0; col < tile.cols; col += run) {
+      const int64_t offset = table_offset(shifts.data[row * shifts.stride + col], store.table);
+      MatrixView{target.base + offset, target.rows, target.cols}.write(
+          context_.simd, {tile.row + row, tile.col + col, 1, run},
+          {value.data + row * value.stride + (value.moves ? col : 0), 0, value.moves});
+    }
+  }
 }
 
 Tile TileProgram::load(const Step& step, const Rect& part, TileOut home) const {
@@ -254,24 +288,20 @@ void TileProgram::index(const Layout& layout, const Rect& part, TileOut out) con
 void TileProgram::gather(const Instruction& instruction, const Rect& part, Tile ids,
                          TileOut out) const {
   const MatrixView source = context_.view(instruction.access);
-  const auto table_offset = [&](float id) {
-    return std::clamp<int64_t>(std::bit_cast<int32_t>(id), 0, instruction.table.size - 1) *
-           instruction.table.stride;
-  };
   const bool whole_rows =
       !ids.moves && varies(source.cols) && source.is_plain({0, part.col, 1, part.cols});
   walk(source.rows, part.row, part.rows, [&](int64_t row, int64_t row_offset) {
     const float* row_ids = ids.data + row * ids.stride;
     float* result = out.data + row * out.stride;
     if (whole_rows) {
-      std::copy_n(
-          source.base + row_offset + offset_at(source.cols, part.col) + table_offset(*row_ids),
-          part.cols, result);
+      std::copy_n(source.base + row_offset + offset_at(source.cols, part.col) +
+                      table_offset(*row_ids, instruction.table),
+                  part.cols, result);
       return;
     }
     walk(source.cols, part.col, part.cols, [&](int64_t col, int64_t col_offset) {
-      result[col] =
-          source.base[row_offset + col_offset + table_offset(row_ids[ids.moves ? col : 0])];
+      result[col] = source.base[row_offset + col_offset +
+                                table_offset(row_ids[ids.moves ? col : 0], instruction.table)];
     });
   });
 }

@@ -47,6 +47,7 @@ class TileProgram {
 
   void run_tile(const Rect& tile, float* scratch, Tile product) const;
   Tile load(const Step& step, const Rect& part, TileOut home) const;
+  void store_shifted(const Store& store, const Rect& tile, const Tile* values) const;
   void index(const Layout& layout, const Rect& part, TileOut out) const;
   void gather(const Instruction& instruction, const Rect& part, Tile ids, TileOut out) const;
 
@@ -54,6 +55,7 @@ class TileProgram {
   const Context& context_;
   int64_t rows_, cols_;
   std::vector<Step> steps_;
+  std::vector<Store> shifted_stores_;  // they come after all steps
   int64_t scratch_size_ = 0;
 };
 

@@ -1,32 +1,18 @@
 #include "backends/webgpu/api.h"
 
-#include <dlfcn.h>
-
-#include "fusegrad/error.h"
+#include "shared_library.h"
 
 namespace fg::webgpu {
-namespace {
-
-void* or_throw(void* loaded) {
-  if (!loaded) throw InputError(std::string("wgpu-native cannot be loaded: ") + dlerror());
-  return loaded;
-}
-
-Api load() {
-  void* const library = or_throw(dlopen(FUSEGRAD_WGPU_LIBRARY, RTLD_LAZY | RTLD_LOCAL));
-  Api functions{};
-#define FUSEGRAD_LOAD(name) \
-  functions.name =          \
-      reinterpret_cast<decltype(functions.name)>(or_throw(dlsym(library, "wgpu" #name)));
-  FUSEGRAD_WGPU_FUNCTIONS(FUSEGRAD_LOAD)
-#undef FUSEGRAD_LOAD
-  return functions;
-}
-
-}  // namespace
 
 const Api& api() {
-  static const Api functions = load();
+  static const Api functions = [] {
+    const SharedLibrary<InputError> library(FUSEGRAD_WGPU_LIBRARY, "wgpu-native");
+    Api loaded{};
+#define FUSEGRAD_LOAD(name) library.load(loaded.name, "wgpu" #name);
+    FUSEGRAD_WGPU_FUNCTIONS(FUSEGRAD_LOAD)
+#undef FUSEGRAD_LOAD
+    return loaded;
+  }();
   return functions;
 }
 
