@@ -20,6 +20,11 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(utf8proc REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(PCRE2 REQUIRED COMPONENTS 8BIT)
+# These are loaded at run time.
+find_package(CURL REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_library(DUCKDB_LIBRARY duckdb REQUIRED)
 find_library(WGPU_LIBRARY wgpu_native REQUIRED)
 find_path(WGPU_INCLUDE_DIR wgpu.h REQUIRED)
 

@@ -1,35 +1,56 @@
 """Times fusegrad beside its peers. Run it as `./run bench`."""
 
 import argparse
-import json
-import subprocess
+from pathlib import Path
 
 from compare_steps import compare_steps
-from contenders import FUSEGRAD, Setting
+from contenders import Setting, fusegrad
+
+PARTS = ["cpu", "webgpu", "ops", "generate", "models", "tokenizer", "quality"]
+NEED_TEXT = ["tokenizer", "quality"]
+
+
+def run_part(part: str, names: list[str], text: Path, setting: Setting) -> None:
+    if part in ("cpu", "webgpu"):
+        return compare_steps(names, setting)
+    # Only the others load PyTorch into this process.
+    from compare_models import compare_models
+    from compare_ops import compare_ops
+    from compare_text import compare_generation, compare_quality, compare_tokenizers
+
+    match part:
+        case "ops":
+            compare_ops(names)
+        case "generate":
+            compare_generation(names, setting.rounds)
+        case "models":
+            compare_models(names)
+        case "tokenizer":
+            compare_tokenizers(text, setting.rounds)
+        case "quality":
+            compare_quality(text)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
-    parser.add_argument("what", nargs="?", choices=["cpu", "webgpu", "ops"], help="by default, all")
-    parser.add_argument("names", nargs="*", help="only these workloads or ops")
+    parser.add_argument("what", nargs="?", choices=PARTS, help="by default, all")
+    parser.add_argument("names", nargs="*", help="only these workloads, ops or models")
+    parser.add_argument("--text", type=Path, help="a text file, for " + " and ".join(NEED_TEXT))
     parser.add_argument("--seconds", type=float, default=2, help="for each measurement of a step")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each contender takes")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--avx2", action="store_true", help="hold both sides to AVX2")
     parser.add_argument("--compiled", action="store_true", help="also time torch.compile")
     options = vars(parser.parse_args())
-    what, names = options.pop("what"), options.pop("names")
+    what, names, text = (options.pop(key) for key in ("what", "names", "text"))
 
-    automatic = json.loads(subprocess.check_output([FUSEGRAD, "devices", "--json"]))["auto"]
-    if not what and automatic == "cpu":
-        print("There is no GPU, so WebGPU is not timed.")
-    for part in [what] if what else dict.fromkeys(["cpu", automatic, "ops"]):
-        if part == "ops":
-            from compare_ops import compare_ops  # only this loads PyTorch into this process
-
-            compare_ops(names)
+    for part in [what] if what else PARTS:
+        if part in NEED_TEXT and not text:
+            print(f"'{part}' needs --text.")
+        elif part == "webgpu" and not what and fusegrad("devices")["auto"] == "cpu":
+            print("There is no GPU, so WebGPU is not timed.")
         else:
-            compare_steps(names, Setting(part, **options))
+            run_part(part, names, text, Setting(part, **options))
 
 
 if __name__ == "__main__":

@@ -23,6 +23,16 @@ TORCH_WITH_AVX2 = {
 Measurement = dict[str, Any]
 
 
+def fusegrad(*arguments: object, text: str | None = None) -> Measurement:
+    """The JSON of one command, which reads `text` from its input."""
+    command = [FUSEGRAD, *map(str, arguments), "--json"]
+    done = subprocess.run(command, input=text, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise RuntimeError(done.stderr.strip())
+    result: Measurement = json.loads(done.stdout)
+    return result
+
+
 @dataclass
 class Setting:
     device: str

@@ -4,8 +4,6 @@
 #include <format>
 #include <fstream>
 
-#include "parquet.h"
-
 namespace cli {
 namespace {
 
@@ -34,13 +32,8 @@ fg::Dataset DataSource::read(const std::filesystem::path& path) const {
   const std::string start = first_bytes(path);
   if (start.starts_with("\x1f\x8b") || start.starts_with(std::string_view("\0\0", 2)))
     return fg::read_idx_dataset(path, labels, options);
-  if (start == "PK\x03\x04")
-    throw fg::InputError(
-        std::format("{} is a workbook or an archive; save the table as CSV", path.string()));
-  const std::string label =
-      options.label.value_or(options.schema ? options.schema->label_column : "");
-  const std::unique_ptr<fg::Table> table =
-      start == "PAR1" ? open_parquet(path) : fg::parse_csv(read_text({path}), path.string(), label);
+  const std::unique_ptr<fg::Table> table = fg::open_table(
+      path, options.label.value_or(options.schema ? options.schema->label_column : ""));
   if (!labels.empty())
     throw fg::InputError(std::format(
         "{} is a table, so name its label column with --label; --labels is for IDX files",

@@ -2,25 +2,38 @@
 #include <iostream>
 
 #include "commands.h"
-#include "options.h"
 #include "output.h"
+#include "text_input.h"
 
 namespace cli {
 namespace {
 
 struct InspectCommand {
-  std::filesystem::path model_path;
+  GptInput input;
   bool json = false;
 
-  void run() const {
-    const fg::ModelFile file(model_path);
+  /// A Hugging Face model is shown as it would be exported.
+  std::pair<fg::Metadata, std::map<std::string, fg::ModelFile::Entry, std::less<>>> read() const {
+    if (input.is_foreign()) {
+      const fg::StoredGpt model = input.open();
+      std::map<std::string, fg::ModelFile::Entry, std::less<>> entries;
+      for (const auto& [name, weight] : model.weights)
+        entries[name] = {"F32", weight.read().shape(), 0, 0};
+      return {model.metadata(), entries};
+    }
+    const fg::ModelFile file(input.name);
     if (file.metadata().contains("kind")) file.kind();
+    for (const auto& [name, entry] : file.entries()) file.verify(name);
+    return {file.metadata(), file.entries()};
+  }
+
+  void run() const {
+    const auto [metadata, entries] = read();
     int64_t parameters = 0;
     int64_t optimizer_values = 0;
     Json tensors = Json::object();
     std::string table;
-    for (const auto& [name, entry] : file.entries()) {
-      file.verify(name);
+    for (const auto& [name, entry] : entries) {
       const bool is_weight = !name.starts_with(fg::optimizer_prefix);
       (is_weight ? parameters : optimizer_values) += entry.shape.elements();
       if (!is_weight) continue;
@@ -30,12 +43,12 @@ struct InspectCommand {
                            fg::to_string(entry.shape));
     }
     if (json) {
-      return print_json({{"metadata", file.metadata()},
+      return print_json({{"metadata", metadata},
                          {"parameters", parameters},
                          {"optimizer_values", optimizer_values},
                          {"tensors", tensors}});
     }
-    for (const auto& [key, value] : file.metadata())
+    for (const auto& [key, value] : metadata)
       std::cout << std::format("{:24} {:.75}\n", printable(key), printable(value));
     std::cout << std::format("\n{}\n{} parameters, and {} values for resuming\n", table,
                              with_commas(parameters), with_commas(optimizer_values));
@@ -47,7 +60,10 @@ struct InspectCommand {
 void add_inspect(CLI::App& app) {
   const auto self = std::make_shared<InspectCommand>();
   CLI::App& command = *app.add_subcommand("inspect", "Check a model file, and show what it holds");
-  command.add_option("MODEL", self->model_path, "Any safetensors file")->required();
+  command
+      .add_option("MODEL", self->input.name,
+                  "Any safetensors file, a Hugging Face folder, or hf:OWNER/NAME")
+      ->required();
   add_json_flag(command, self->json);
   command.callback([self] { self->run(); });
 }

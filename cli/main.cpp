@@ -19,9 +19,12 @@ void add_train(CLI::App& app) {
   CLI::App& train = *app.add_subcommand("train", "Train a model");
   train.require_subcommand(0, 1);
   train.callback([&train] {
-    if (train.get_subcommands().empty()) throw fg::InputError("say what to train: gpt, mlp or cnn");
+    if (train.get_subcommands().empty())
+      throw fg::InputError("say what to train: gpt, mlp, cnn or tokenizer");
   });
-  for (const auto add : {cli::add_train_gpt, cli::add_train_mlp, cli::add_train_cnn}) add(train);
+  for (const auto add :
+       {cli::add_train_gpt, cli::add_train_mlp, cli::add_train_cnn, cli::add_train_tokenizer})
+    add(train);
 }
 
 int run(int argc, char** argv) {
@@ -29,8 +32,9 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", FUSEGRAD_VERSION);
   app.require_subcommand(0, 1);
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  for (const auto add : {cli::add_devices, add_train, cli::add_generate, cli::add_predict,
-                         cli::add_eval, cli::add_inspect, cli::add_bench})
+  for (const auto add :
+       {cli::add_devices, add_train, cli::add_generate, cli::add_chat, cli::add_predict,
+        cli::add_eval, cli::add_export, cli::add_tokenize, cli::add_inspect, cli::add_bench})
     add(app);
   try {
     app.parse(argc, argv);

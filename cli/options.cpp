@@ -52,20 +52,22 @@ std::string describe(const fg::Device& device) {
   return std::format("{} ({})", device.info().name, device.info().description);
 }
 
-std::string read_text(const std::vector<std::filesystem::path>& paths) {
-  fg::Corpus corpus = fg::read_text(paths);
-  if (const size_t skipped = corpus.skipped.size(); skipped > 0) {
-    note(std::format("left out {}{}: not UTF-8 text", corpus.skipped.front().string(),
-                     skipped > 1 ? std::format(" and {} more", skipped - 1) : ""));
-  }
-  return std::move(corpus.text);
+void require_distinct(const std::filesystem::path& output, const std::filesystem::path& other) {
+  std::error_code absent;
+  if (output.empty() || !(output == other || equivalent(output, other, absent))) return;
+  throw fg::InputError(std::format("writing {} would destroy {}; choose another name",
+                                   output.string(), other.string()));
 }
 
-std::vector<int32_t> encode(const fg::Tokenizer& tokenizer, std::string_view text) {
-  fg::Tokenizer::Encoded encoded = tokenizer.encode(text);
-  if (!encoded.unknown.empty())
-    note(std::format("left out the characters that the model never saw: {:.60}", encoded.unknown));
-  return std::move(encoded.ids);
+void require_free(const std::filesystem::path& output, bool force,
+                  const std::vector<std::filesystem::path>& inputs) {
+  for (const std::filesystem::path& input : inputs) require_distinct(output, input);
+  std::error_code absent;
+  if (force || !exists(output, absent) ||
+      (is_directory(output) && std::filesystem::is_empty(output)))
+    return;
+  throw fg::InputError(
+      std::format("{} exists; replace it with --force, or choose another --out", output.string()));
 }
 
 }  // namespace cli

@@ -1,4 +1,4 @@
-// What several commands share: their options, and the reading of text.
+// The options that several commands share.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -24,9 +24,9 @@ void add_json_flag(CLI::App& command, bool& json);
 CLI::Validator between(double least, double most);
 /// "webgpu (NVIDIA H100, Vulkan)"
 std::string describe(const fg::Device& device);
-
-/// These say what they have left out.
-std::string read_text(const std::vector<std::filesystem::path>& paths);
-std::vector<int32_t> encode(const fg::Tokenizer& tokenizer, std::string_view text);
+/// Refuses to write where something is, unless `force`, and ever to write onto an input.
+void require_free(const std::filesystem::path& output, bool force,
+                  const std::vector<std::filesystem::path>& inputs);
+void require_distinct(const std::filesystem::path& output, const std::filesystem::path& other);
 
 }  // namespace cli

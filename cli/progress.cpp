@@ -28,15 +28,30 @@ ProgressDisplay::ProgressDisplay()
       bar_(indicators::option::BarWidth{14}, indicators::option::Stream{std::cerr}) {}
 
 void ProgressDisplay::show(const fg::Progress& progress) {
-  if (!progress.validation && seconds_since(shown_) < (is_terminal_ ? 0.1 : 10)) return;
+  show([&] { return status_line(progress); }, progress.step, progress.steps,
+       progress.validation.has_value());
+}
+
+void ProgressDisplay::show(const fg::Download& download) {
+  const auto line = [&] {
+    return std::format("downloading {}: {:.1f} of {:.1f} MB", download.file,
+                       static_cast<double>(download.bytes) / 1e6,
+                       static_cast<double>(std::max(download.total, download.bytes)) / 1e6);
+  };
+  show(line, download.bytes, std::max(download.total, download.bytes + 1),
+       download.bytes == download.total);
+}
+
+void ProgressDisplay::show(const std::function<std::string()>& line, int64_t done, int64_t all,
+                           bool stays) {
+  if (!stays && seconds_since(shown_) < (is_terminal_ ? 0.1 : 10)) return;
   shown_ = Clock::now();
-  if (progress.validation || !is_terminal_) {
+  if (stays || !is_terminal_) {
     clear();
-    return note(status_line(progress));
+    return note(line());
   }
-  bar_.set_option(indicators::option::PostfixText{status_line(progress)});
-  bar_.set_progress(
-      std::min<int64_t>(100 * progress.step / progress.steps, 99));  // at 100 it would end the line
+  bar_.set_option(indicators::option::PostfixText{line()});
+  bar_.set_progress(std::min<int64_t>(100 * done / all, 99));  // at 100 it would end the line
   has_bar_ = true;
 }
 

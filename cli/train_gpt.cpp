@@ -1,55 +1,100 @@
+#include <cmath>
 #include <format>
 #include <iostream>
 
 #include "commands.h"
-#include "output.h"
+#include "gpt_options.h"
 #include "train_session.h"
 
 namespace cli {
 namespace {
 
 struct TrainGptCommand {
-  std::vector<std::filesystem::path> paths;
-  std::optional<std::string> preset_name;
-  std::optional<int64_t> layers, heads, width, context;
-  std::optional<double> dropout;
+  TextInput text;
+  GptOptions model;
+  std::optional<std::string> sample_prompt;
+  std::optional<int64_t> sample_tokens;
   TrainOptions options;
 
-  fg::GptPreset preset(const std::optional<fg::ModelFile>& earlier) const {
-    fg::GptPreset chosen = fg::gpt_preset(preset_name.value_or("tiny"));
-    const fg::GptConfig base = earlier && !preset_name ? fg::gpt_config(*earlier) : chosen.config;
-    chosen.config = {.layers = layers.value_or(base.layers),
-                     .heads = heads.value_or(base.heads),
-                     .width = width.value_or(base.width),
-                     .context = context.value_or(base.context),
-                     .dropout = dropout.value_or(base.dropout)};
-    return chosen;
+  static std::string describe_task(fg::GptTask& task) {
+    const fg::LanguageModel& model = task.language_model();
+    const fg::GptConfig& config = model.network().config;
+    const fg::TokenCorpus& corpus = task.training().corpus();
+    return std::format(
+        "{}a GPT ({} layers, {} heads, width {}, context {}) on {}{} {}",
+        config.lora_rank > 0 ? std::format("adapters of rank {} for ", config.lora_rank) : "",
+        config.layers, config.heads, config.width, config.context,
+        corpus.holds_conversations()
+            ? with_commas(std::ssize(corpus.conversations())) + " conversations of "
+            : "",
+        with_commas(task.tokens()), model.tokenizer().kind() == "char" ? "characters" : "tokens");
+  }
+
+  fg::Completion write_sample(fg::GptTask& task, int64_t tokens,
+                              std::function<bool(std::string_view)> on_text) const {
+    fg::LanguageModel& model = task.language_model();
+    std::vector<int32_t> prompt = task.sample_prompt();
+    if (sample_prompt) {
+      prompt = prompt.empty()
+                   ? model.tokenizer().encode(*sample_prompt).ids
+                   : model.tokenizer()
+                         .encode_chat(std::array{fg::Message{fg::Role::user, *sample_prompt}}, true)
+                         .ids;
+    }
+    return model
+        .complete({prompt}, {.tokens = tokens,
+                             .seed = static_cast<uint64_t>(options.compute.seed.value_or(0)),
+                             .on_text = std::move(on_text)})
+        .get()[0];
+  }
+
+  void add_to_log(fg::GptTask& task, int64_t batch, const fg::Progress& progress,
+                  Json& line) const {
+    line["perplexity"] = std::exp(progress.loss);
+    line["tokens_per_second"] =
+        progress.seconds_per_step > 0
+            ? static_cast<double>(batch * task.training().longest()) / progress.seconds_per_step
+            : 0;
+    if (!progress.validation) return;
+    line["val_perplexity"] = std::exp(progress.validation->loss);
+    // Of a short time budget, compiling for samples would take too much.
+    const bool is_short = options.seconds.value_or(10) < 10;
+    const int64_t tokens =
+        sample_tokens.value_or(is_short                                             ? 0
+                               : task.language_model().tokenizer().kind() == "char" ? 64
+                                                                                    : 20);
+    if (tokens == 0 || !std::isfinite(progress.validation->loss)) return;
+    const std::string sample = write_sample(task, tokens, {}).text;
+    line["sample"] = sample;
+    note("  " + sample_prompt.value_or("") + sample);
   }
 
   void run() const {
-    TrainSession session(options, paths);
-    fg::GptTask task(read_text(paths), preset(session.earlier()));
-    const fg::GptConfig& config = task.language_model().network().config;
-    const Json result = session.fit(
-        task, std::format("a GPT ({} layers, {} heads, width {}, context {}) on {} characters",
-                          config.layers, config.heads, config.width, config.context,
-                          with_commas(task.tokens())));
+    std::vector<std::filesystem::path> inputs = text.paths;
+    inputs.insert(inputs.end(), {model.base.name, model.tokenizer.value_or("")});
+    TrainSession session(options, inputs);
+    const std::unique_ptr<fg::GptTask> task = model.make_task(text, session.earlier());
+    session.on_start = [&] { note_omissions(task->training()); };
+    session.on_line = [&, batch = session.hyperparameters(*task).batch](
+                          const fg::Progress& progress, Json& line) {
+      add_to_log(*task, batch, progress, line);
+    };
+    Json result = session.fit(*task, describe_task(*task));
+    result["val_perplexity"] = std::exp(result["val_loss"].get<double>());
+    if (task->training().corpus().holds_conversations())
+      result.update({{"skipped_conversations", task->training().skipped},
+                     {"cut_conversations", task->training().cut}});
     if (options.compute.json) return print_json(result);
-    print_sample(task.language_model());
-  }
+    if (sample_tokens == 0) return;
 
-  void print_sample(fg::LanguageModel& model) const {
     const Clock::time_point end =
         after_start(std::min(options.seconds.value_or(1e9) * 0.99, seconds_since_start() + 5));
-    const auto print = [&](std::string_view piece) {
-      return (std::cout << piece << std::flush) && Clock::now() < end && !was_interrupted();
-    };
-    std::cout << '\n';
-    model
-        .generate({}, {.tokens = 400,
-                       .seed = static_cast<uint64_t>(options.compute.seed.value_or(0)),
-                       .on_text = print})
-        .get();
+    std::cout << '\n' << sample_prompt.value_or("");
+    write_sample(*task, task->language_model().tokenizer().kind() == "char" ? 400 : 120,
+                 [&](std::string_view piece) {
+                   return (std::cout << piece << std::flush) && Clock::now() < end &&
+                          !was_interrupted();
+                 });
     std::cout << '\n';
   }
 };
@@ -58,25 +103,18 @@ struct TrainGptCommand {
 
 void add_train_gpt(CLI::App& train) {
   const auto self = std::make_shared<TrainGptCommand>();
-  CLI::App& command = *train.add_subcommand("gpt", "A language model, from text");
-  command.add_option("TEXT", self->paths, "UTF-8 files, or folders of them")
+  CLI::App& command = *train.add_subcommand("gpt", "A language model, from text or conversations");
+  command
+      .add_option("TEXT", self->text.paths, "Text files, tables, JSON Lines, or folders of them")
       ->required()
       ->take_all();
-  CLI::App& group = *command.add_option_group("Model");
-  group.add_option("--preset", self->preset_name, "The sizes, and the defaults that suit them")
-      ->check(CLI::IsMember({"tiny", "small", "gpt2"}))
-      ->default_str("tiny");
-  group.add_option("--recipe", "The architecture and the optimiser")
-      ->check(CLI::IsMember({"classic"}))
-      ->default_str("classic");
-  group.add_option("--tokenizer", "What a token is")
-      ->check(CLI::IsMember({"char"}))
-      ->default_str("char");
-  group.add_option("--layers", self->layers, "Transformer blocks");
-  group.add_option("--heads", self->heads, "Attention heads");
-  group.add_option("--width", self->width, "Numbers for each token");
-  group.add_option("--context", self->context, "Tokens that it sees at once");
-  group.add_option("--dropout", self->dropout, "The share of activations that training drops");
+  self->text.add_options(command);
+  command.add_option("--sample-prompt", self->sample_prompt, "What the samples go on from");
+  command
+      .add_option("--sample-tokens", self->sample_tokens,
+                  "The length of the sample at each check; 0 is none")
+      ->check(between(0, 1e5));
+  self->model.add_to(command);
   self->options.add_to(command);
   command.callback([self] { self->run(); });
 }

@@ -8,13 +8,6 @@
 namespace cli {
 namespace {
 
-void require_distinct(const std::filesystem::path& output, const std::filesystem::path& other) {
-  std::error_code absent;
-  if (output.empty() || !(output == other || equivalent(output, other, absent))) return;
-  throw fg::InputError(std::format("writing {} would destroy {}; choose another name",
-                                   output.string(), other.string()));
-}
-
 void add_validation(Json& json, const fg::Evaluation& validation) {
   json["val_loss"] = validation.loss;
   if (validation.accuracy) json["val_accuracy"] = *validation.accuracy;
@@ -39,6 +32,7 @@ void TrainOptions::add_to(CLI::App& command) {
   group.add_option("--stop-after", run.stop_after, "Pause at this step, to go on with --resume");
   group.add_option("--save-every", run.save_every,
                    "Steps between saves; by default about a minute");
+  group.add_option("--check-every", run.check_every, "Steps between checks of the validation loss");
   group.add_option("--log", log, "A file for the progress, as JSON Lines");
   compute.add_to(command);
 }
@@ -78,6 +72,7 @@ Json TrainSession::fit(fg::TrainingTask& task, std::string_view what) {
   fg::Job<fg::Report> job = run_.fit(task, device);
   note(std::format("training {}; {} parameters, on {}", what,
                    with_commas(task.model().parameter_count()), describe(device)));
+  if (on_start) on_start();
   defer_interrupt();
   const fg::Report report = job.get();
   display_.clear();
@@ -90,6 +85,8 @@ Json TrainSession::fit(fg::TrainingTask& task, std::string_view what) {
     note(std::format("kept the weights of step {}, since validation became worse after it",
                      report.kept_step));
 
+  if (report.is_sampled)
+    note("the validation data is large, so its loss is that of an even sample");
   Json result{{"steps", report.step},
               {"train_loss", report.train_loss},
               {"kept_step", report.kept_step},
@@ -106,15 +103,19 @@ Json TrainSession::fit(fg::TrainingTask& task, std::string_view what) {
 }
 
 void TrainSession::write_log(const fg::Progress& progress) {
-  if (options_.log.empty() || log_.fail()) return;
-  if (!log_.is_open()) log_.open(options_.log, earlier() ? std::ios::app : std::ios::trunc);
+  const bool logs = !options_.log.empty() && !log_.fail();
+  if (!logs && !progress.validation) return;
   Json line{{"step", progress.step},
             {"loss", progress.loss},
             {"lr", progress.lr},
             {"grad_norm", progress.grad_norm},
             {"ms_per_step", progress.seconds_per_step * 1e3},
             {"seconds", seconds_since_start()}};
+  if (progress.accuracy) line["accuracy"] = *progress.accuracy;
   if (progress.validation) add_validation(line, *progress.validation);
+  if (on_line) on_line(progress, line);
+  if (!logs) return;
+  if (!log_.is_open()) log_.open(options_.log, earlier() ? std::ios::app : std::ios::trunc);
   if (log_ << line << '\n' << std::flush) return;
   display_.clear();  // the run is worth more than its log, and goes on
   note(std::format("cannot write the log {} any more", options_.log.string()));

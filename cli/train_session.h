@@ -25,9 +25,17 @@ class TrainSession {
   TrainSession(const TrainOptions& options, const std::vector<std::filesystem::path>& inputs);
 
   const std::optional<fg::ModelFile>& earlier() const { return run_.earlier(); }
+  fg::Hyperparameters hyperparameters(const fg::TrainingTask& task) const {
+    return run_.hyperparameters(task);
+  }
   /// Trains, and prints a summary unless JSON is wanted, which it returns. `what` names the model
   /// and its data. Throws Interrupted.
   Json fit(fg::TrainingTask& task, std::string_view what);
+
+  /// Once nothing stands in the way of the run.
+  std::function<void()> on_start;
+  /// May add to each line of the log.
+  std::function<void(const fg::Progress&, Json& line)> on_line;
 
  private:
   fg::RunOptions run_options(const std::vector<std::filesystem::path>& inputs);

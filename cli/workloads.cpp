@@ -12,8 +12,7 @@ fg::Array random_classes(const fg::Shape& shape, int64_t classes, fg::Random& ra
   return ids;
 }
 
-template <class Model>
-fg::Body classification_loss(const Model& model) {
+fg::Body classification_loss(const fg::Network& model) {
   return [&model](const fg::Tensor& inputs, const fg::Tensor& targets) {
     return fg::cross_entropy(model(inputs), targets);
   };
@@ -28,12 +27,15 @@ Workload gpt_workload(fg::GptConfig config, int64_t batch, int64_t vocab) {
   const auto make_batch = [shape = fg::Shape{batch, config.context}, vocab](fg::Random& random) {
     return std::vector{random_classes(shape, vocab, random), random_classes(shape, vocab, random)};
   };
-  return {model, classification_loss(*model), make_batch,
-          config.training_flops() * static_cast<double>(batch)};
+  const auto loss = [&gpt = *model](const fg::Tensor& ids, const fg::Tensor& targets) {
+    const fg::Gpt::Score score = gpt.score(ids, targets);
+    return score.loss / score.targets;
+  };
+  return {model, loss, make_batch, config.training_flops() * static_cast<double>(batch)};
 }
 
 Workload preset_workload(std::string_view name, int64_t vocab) {
-  const fg::GptPreset& preset = fg::gpt_preset(name);
+  const fg::GptPreset preset = fg::gpt_preset(name, fg::GptRecipe::classic);
   return gpt_workload(preset.config, preset.run.batch, vocab);
 }
 

@@ -35,9 +35,10 @@ add_layer(backends/cpu USES graph compiler LIBRARIES hwy::hwy Threads::Threads)
 add_layer(backends/webgpu USES graph compiler shaders LIBRARIES ${CMAKE_DL_LIBS} Threads::Threads)
 add_layer(runtime USES ${below_runtime})
 add_layer(nn USES ${below_runtime} runtime)
-add_layer(io USES graph LIBRARIES nlohmann_json::nlohmann_json utf8proc::utf8proc ZLIB::ZLIB)
-add_layer(text USES graph io LIBRARIES utf8proc::utf8proc)
+add_layer(io USES graph LIBRARIES nlohmann_json::nlohmann_json utf8proc::utf8proc ZLIB::ZLIB ${CMAKE_DL_LIBS})
+add_layer(text USES graph io LIBRARIES nlohmann_json::nlohmann_json utf8proc::utf8proc PCRE2::8BIT)
 add_layer(models PUBLIC_API_ONLY USES ${core})
+add_layer(huggingface USES ${core} models LIBRARIES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 add_layer(train PUBLIC_API_ONLY USES ${core} models)
 
 # In a batch of files, GCC takes a lambda in a coroutine for a type that a header exposes.
@@ -47,6 +48,10 @@ target_compile_options(fg_models PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject
 set_source_files_properties(backends/cpu/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(fg_cpu PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
+
+cmake_path(GET DUCKDB_LIBRARY FILENAME duckdb_file)
+target_compile_definitions(fg_io PRIVATE FUSEGRAD_DUCKDB_LIBRARY="${duckdb_file}")
+target_include_directories(fg_huggingface SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${OPENSSL_INCLUDE_DIR})
 
 cmake_path(GET WGPU_LIBRARY FILENAME wgpu_file)
 cmake_path(GET WGPU_LIBRARY PARENT_PATH wgpu_folder)

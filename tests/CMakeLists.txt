@@ -14,6 +14,8 @@ add_dependencies(fusegrad_tests fusegrad_cli addition cart_pole sine vae)
 
 add_executable(op_bench ${PROJECT_SOURCE_DIR}/bench/op_bench.cpp)
 target_link_libraries(op_bench PRIVATE op_cases)
+add_executable(logits ${PROJECT_SOURCE_DIR}/bench/logits.cpp)
+target_link_libraries(logits PRIVATE fusegrad)
 
 # Every shader that a test generates is left in this folder, for Dawn to validate afterwards.
 set(shaders ${CMAKE_CURRENT_BINARY_DIR}/shaders)

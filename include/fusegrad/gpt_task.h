@@ -1,4 +1,4 @@
-// Training a GPT on text.
+// Training a GPT on text, or on conversations.
 #pragma once
 
 #include "fusegrad/gpt.h"
@@ -6,43 +6,84 @@
 
 namespace fg {
 
+enum class GptRecipe : uint8_t {
+  classic,  // nanoGPT's
+  modern,   // RMSNorm, rotary positions, normalised queries and keys, squared ReLU, Muon
+  fine_tuning,
+};
+
+std::string_view to_string(GptRecipe recipe);
+
 struct GptPreset {
   std::string_view name;
   GptConfig config;
+  /// But for the classic recipe, a small corpus gets fewer steps. `lr` is AdamW's; another
+  /// optimiser gets a multiple of it that suits it.
   Hyperparameters run;
+  GptRecipe recipe = GptRecipe::classic;
+  /// "adamw", "adam", "sgd", or "muon" for the blocks' matrices with AdamW for the rest.
+  std::string_view optimizer = "adamw";
+  /// It trains on sequences of this many tokens; 0 is the context.
+  int64_t window = 0;
 };
 
 /// "tiny", "small" or "gpt2". Throws InputError for another name.
-const GptPreset& gpt_preset(std::string_view name);
+GptPreset gpt_preset(std::string_view name, GptRecipe recipe = GptRecipe::modern);
+/// With a rank, adapters are trained and the model's own weights are not.
+GptPreset fine_tuning_preset(const GptConfig& base, int64_t lora_rank = 0);
+/// With a context that holds most of the corpus's conversations, and rotary positions to suit. The
+/// classic recipe stays as it is.
+GptPreset suited_to(GptPreset preset, const TokenCorpus& corpus, bool keeps_context = false);
 
-/// Learns to predict each character from those before it, with nanoGPT's recipe. It trains on
-/// random windows of the first 90% of the text, and validates on the rest.
+/// Learns to predict each token from those before it; in a conversation, only the assistant's. It
+/// trains on the first 90% of the corpus, and validates on the rest.
 class GptTask final : public TrainingTask {
  public:
-  /// Throws InputError if the text is too short for the context.
-  explicit GptTask(std::string_view text, const GptPreset& preset = gpt_preset("tiny"));
+  /// Throws InputError if the corpus is too short for the context.
+  GptTask(const TokenCorpus& corpus, const GptPreset& preset);
+  /// Fine-tunes. `base` has the corpus's tokenizer. With `only`, which are patterns, it trains just
+  /// the weights that fit one.
+  GptTask(const TokenCorpus& corpus, const GptPreset& preset, std::optional<StoredGpt> base,
+          std::vector<std::string> only = {});
+  /// On characters. By default with the tiny preset, suited to the text.
+  explicit GptTask(std::string_view text, const std::optional<GptPreset>& preset = {});
 
   LanguageModel& language_model() { return model_; }
-  int64_t tokens() const { return std::ssize(ids_); }
+  int64_t tokens() const { return training_.corpus().size(); }
+  /// What it trains on. Its counts of conversations that do not fit are of all the data.
+  const Excerpts& training() const { return training_; }
+  /// For a sample: a conversation's prompt from the validation data, or else nothing.
+  std::vector<int32_t> sample_prompt() const;
 
   const Module& model() const override { return model_.network(); }
+  void initialize(const Hyperparameters& run) const override;
   Metadata description() const override;
-  Hyperparameters defaults(std::optional<int64_t>) const override { return defaults_; }
-  double example_flops() const override { return model_.network().config.training_flops(); }
-  int64_t validation_examples() const override;
+  Hyperparameters defaults(std::optional<int64_t> batch) const override;
+  double example_flops() const override;
+  int64_t validation_examples() const override { return validation_.size(); }
+  int64_t enough_examples() const override;
   Recipe recipe(double lr, const Variable& steps) const override;
   Tensor loss(const Tensors& batch) const override;
+  bool offers_accuracy() const override { return true; }
   void fill_batch(const Hyperparameters& run, int64_t step, std::vector<Array>& batch) override;
   Job<Evaluation> validate(const Device& device, int64_t most_examples) override;
 
  private:
-  GptTask(std::string_view text, const GptPreset& preset, const Tokenizer& tokenizer);
+  GptTask(const TokenCorpus& corpus, const std::optional<GptPreset>& preset, std::nullopt_t);
+  GptTask(std::pair<Excerpts, Excerpts> parts, const GptPreset& preset,
+          std::optional<StoredGpt> base, std::vector<std::string> only);
+  TokenCorpus::Range example(const Hyperparameters& run, int64_t number, Random& random) const;
 
-  std::vector<int32_t> ids_;
-  int64_t training_tokens_;
-  std::string fingerprint_;
+  Excerpts training_, validation_;
   Hyperparameters defaults_;
+  GptRecipe recipe_;
+  std::string optimizer_;
+  int64_t window_, longest_;
+  std::optional<StoredGpt> base_;
+  std::vector<std::string> only_;
   LanguageModel model_;
+  Variable steps_per_pass_{Shape{}, DType::f32, "steps_per_pass"};
+  std::vector<TokenCorpus::Range> picked_;  // for one batch
 };
 
 }  // namespace fg

@@ -6,11 +6,19 @@
 
 namespace fg::nn {
 
+/// LoRA: the weight acts as weight + scale * lora_b lora_a, where lora_b starts at zero.
+struct Adapter {
+  /// 0 is no adapter.
+  int64_t rank = 0;
+  double scale = 1;
+};
+
 struct LinearOptions {
   bool bias = true;
   /// For the weight; the bias then starts at zero. By default both are uniform within 1 /
   /// sqrt(inputs).
   Initializer init{};
+  Adapter adapter{};
 };
 
 /// x weight^T + bias, on the last axis.
@@ -21,6 +29,8 @@ struct Linear : Module {
 
   Parameter weight;  // [outputs, inputs]
   std::optional<Parameter> bias;
+  std::optional<Parameter> lora_a, lora_b;  // [rank, inputs] and [outputs, rank]
+  double lora_scale;
 };
 
 struct Embedding : Module {
@@ -36,21 +46,28 @@ struct LayerNormOptions {
   double epsilon = 1e-5;
 };
 
-struct LayerNorm : Module {
-  LayerNorm(Module* parent, std::string name, int64_t width, const LayerNormOptions& options = {});
+enum class NormKind : uint8_t { layer, rms };
+
+/// LayerNorm or RMSNorm, chosen at run time. An RMSNorm has no bias.
+struct Norm : Module {
+  Norm(Module* parent, std::string name, int64_t width, NormKind kind,
+       const LayerNormOptions& options = {});
   Tensor operator()(const Operand& x) const;
 
   Parameter weight;
   std::optional<Parameter> bias;
+  NormKind kind;
   double epsilon;
 };
 
-struct RMSNorm : Module {
-  RMSNorm(Module* parent, std::string name, int64_t width, double epsilon = 1e-5);
-  Tensor operator()(const Operand& x) const;
+struct LayerNorm : Norm {
+  LayerNorm(Module* parent, std::string name, int64_t width, const LayerNormOptions& options = {})
+      : Norm(parent, std::move(name), width, NormKind::layer, options) {}
+};
 
-  Parameter weight;
-  double epsilon;
+struct RMSNorm : Norm {
+  RMSNorm(Module* parent, std::string name, int64_t width, double epsilon = 1e-5)
+      : Norm(parent, std::move(name), width, NormKind::rms, {.epsilon = epsilon}) {}
 };
 
 template <class Size>
@@ -98,6 +115,29 @@ struct SelfAttentionOptions {
   Initializer init{};
   /// For the output projection, if it differs.
   Initializer out_init{};
+  /// Fewer than the heads makes groups of them share keys and values; 0 is as many.
+  int64_t key_heads = 0;
+  /// 0 is the width over the heads.
+  int64_t head_size = 0;
+  /// If set, queries and keys are turned by their positions, in Llama's pairs, with this base.
+  std::optional<double> rotary_base{};
+  /// If set, queries and keys go through an RMSNorm with this epsilon.
+  std::optional<double> qk_epsilon{};
+  bool output_projection = true;
+  Adapter adapter{};
+};
+
+/// The keys and values of earlier tokens, each [batch, key heads, capacity, head size].
+struct KeyValueCache {
+  Variable keys, values;
+};
+
+/// Where new tokens stand in a longer text.
+struct Past {
+  /// Gets their keys and values, and gives those before them.
+  std::optional<KeyValueCache> cache{};
+  /// An i32 scalar or [batch]: the position of the first new token. By default 0.
+  Tensor start{};
 };
 
 /// Multi-head attention of [batch, time, width] to itself. It offers the capture `<name>.weights`.
@@ -105,11 +145,14 @@ struct SelfAttention : Module {
   SelfAttention(Module* parent, std::string name, int64_t width, int64_t heads,
                 SelfAttentionOptions options = {});
   /// `mask` is as in AttentionOptions.
-  Tensor operator()(const Operand& x, const Tensor& mask = {}) const;
+  Tensor operator()(const Operand& x, const Tensor& mask = {}, const Past& past = {}) const;
+  KeyValueCache make_cache(int64_t batch, int64_t capacity) const;
 
   int64_t heads;
-  SelfAttentionOptions options;
-  Linear qkv, out;
+  SelfAttentionOptions options;  // with the sizes filled in
+  Linear qkv;
+  std::optional<Linear> out;
+  std::optional<RMSNorm> q_norm, k_norm;
 };
 
 struct TransformerBlockOptions {
@@ -123,18 +166,30 @@ struct TransformerBlockOptions {
   Initializer init{};
   /// For the two projections back into the residual stream, if it differs.
   Initializer out_init{};
+  /// The hidden layer is activation(gate(x)) * up(x). With `silu` that is SwiGLU.
+  bool gated = false;
+  NormKind norm = NormKind::layer;
+  double epsilon = 1e-5;
+  // As in SelfAttentionOptions.
+  int64_t key_heads = 0;
+  int64_t head_size = 0;
+  std::optional<double> rotary_base{};
+  bool qk_norm = false;
+  bool output_projection = true;
+  Adapter adapter{};
 };
 
 /// Pre-norm: x += attention(norm1(x)), then x += down(activation(up(norm2(x)))).
 struct TransformerBlock : Module {
   TransformerBlock(Module* parent, std::string name, int64_t width, int64_t heads,
                    const TransformerBlockOptions& options = {});
-  Tensor operator()(const Operand& x, const Tensor& mask = {}) const;
+  Tensor operator()(const Operand& x, const Tensor& mask = {}, const Past& past = {}) const;
 
-  LayerNorm norm1;
+  Norm norm1;
   SelfAttention attention;
-  LayerNorm norm2;
+  Norm norm2;
   Linear up, down;
+  std::optional<Linear> gate;
   std::function<Tensor(const Operand&)> activation;
   Dropout dropout;
 };

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 
+#include "fusegrad/error.h"
 #include "fusegrad/job.h"
 #include "fusegrad/module.h"
 
@@ -21,7 +22,7 @@ inline constexpr std::string_view optimizer_prefix = "optimizer.";
 class ModelFile {
  public:
   struct Entry {
-    std::string dtype;  // as the format spells it: "F32", "BF16"
+    std::string dtype;  // as the format spells it: "F32", "BF16"; or, if it is packed, "Q8" or "Q4"
     Shape shape;
     int64_t offset, bytes;
   };
@@ -29,7 +30,7 @@ class ModelFile {
   explicit ModelFile(const std::filesystem::path& path);
 
   const std::map<std::string, Entry, std::less<>>& entries() const { return entries_; }
-  /// F64, F32, F16 and BF16 become f32; I32 stays. Floats must be finite.
+  /// F64, F32, F16, BF16 and packed tensors become f32; I32 stays. Floats must be finite.
   Array read(std::string_view name) const;
   /// Throws if the tensor's bytes are not those that were saved.
   void verify(std::string_view name) const;
@@ -47,6 +48,15 @@ class ModelFile {
 
   /// Throws an InputError about this file.
   [[noreturn]] void refuse(std::string_view problem) const;
+  /// The result of `work`, whose InputErrors get this file's name.
+  template <class Work>
+  auto blame(const Work& work) const {
+    try {
+      return work();
+    } catch (const InputError& fault) {
+      refuse(fault.what());
+    }
+  }
 
  private:
   void read_header();
@@ -61,17 +71,22 @@ class ModelFile {
 };
 
 /// Replaces the file atomically: it is never seen half written. Throws Diverged, and writes
-/// nothing, if a float is not finite.
+/// nothing, if a float is not finite. With 16, 8 or 4 `bits`, matrices are rounded to take less
+/// room.
 void write_model_file(const std::filesystem::path& path, const NamedArrays& tensors,
-                      Metadata metadata = {});
+                      Metadata metadata = {}, int bits = 32);
+/// Writes a model without what `--resume` needs.
+void export_model_file(const ModelFile& file, const std::filesystem::path& path, int bits = 32);
+/// Replaces a file in the same way.
+void write_text(const std::filesystem::path& path, std::string_view text);
 /// Throws InputError unless a file could be written there.
 void require_writable(const std::filesystem::path& path);
 
 /// A value for metadata, which `ModelFile::list` reads.
 std::string to_metadata(const std::vector<std::string>& list);
 
-/// CRC-32.
-uint32_t checksum(std::span<const std::byte> bytes);
+/// CRC-32, going on from that of the bytes before.
+uint32_t checksum(std::span<const std::byte> bytes, uint32_t before = 0);
 
 /// The values that the variables have now.
 Job<NamedArrays> snapshot(const NamedVariables& variables);

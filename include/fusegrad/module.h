@@ -46,7 +46,8 @@ class Parameter : public Variable {
 
   bool decays() const { return decays_; }
   bool trained() const { return trained_; }
-  void initialize(uint64_t seed) const;
+  /// By its own initialiser, unless another is given.
+  void initialize(uint64_t seed, const Initializer& other = {}) const;
 
  private:
   Initializer initializer_;

@@ -70,6 +70,8 @@ struct Muon {
   /// Each step shrinks the weight by lr times this.
   double weight_decay = 0.1;
   int iterations = 5;
+  /// In place of those, three steeper ones on the Gram matrix: about 40% of the work.
+  bool quick = false;
 
   static constexpr Batching batching = Batching::stacked;
   Tensor operator()(const Step& step) const;

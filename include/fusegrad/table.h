@@ -41,8 +41,15 @@ class Table {
 std::unique_ptr<Table> parse_csv(std::string text, std::string name,
                                  std::string_view known_column = {});
 
+/// CSV, JSON Lines, a JSON array of objects, or Parquet, by its content. All but the array are read
+/// as their rows are asked for. A cell that is a list is given as JSON.
+std::unique_ptr<Table> open_table(const std::filesystem::path& path,
+                                  std::string_view known_column = {});
+
 /// A finite number, with a decimal point or comma, or "true" or "false".
 std::optional<double> parse_number(std::string_view text);
+/// Without spaces and line ends at either end.
+std::string_view trimmed(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 
 }  // namespace fg

@@ -57,6 +57,8 @@ class Trainer {
 
   /// All but the weights that an exact continuation needs, under `optimizer.*`.
   NamedVariables state() const;
+  /// The parameters that it changes.
+  NamedVariables trained() const;
   /// The compiled step, for its listing and its profile.
   const Function& function() const;
 

@@ -17,6 +17,9 @@ struct Hyperparameters {
   int64_t seed = 0;
 };
 
+/// Those of the run in a file. Throws InputError if it holds none.
+Hyperparameters stored_hyperparameters(const ModelFile& file);
+
 struct Recipe {
   Optimizer optimizer;
   TrainingOptions options;
@@ -31,6 +34,8 @@ class TrainingTask {
   virtual ~TrainingTask() = default;
 
   virtual const Module& model() const = 0;
+  /// Gives the model its first weights.
+  virtual void initialize(const Hyperparameters& run) const { model().reset(run.seed); }
   /// Goes into the model file. A run resumes only if this is as it was, so it should tell the data
   /// too.
   virtual Metadata description() const = 0;
@@ -39,10 +44,14 @@ class TrainingTask {
   /// Of training on one example, roughly.
   virtual double example_flops() const = 0;
   virtual int64_t validation_examples() const = 0;
+  /// The last validation stops at this many examples, or at a tenth of those that were trained on.
+  virtual int64_t enough_examples() const { return validation_examples(); }
 
   /// `steps` is the length of the run, an i32 scalar that a time budget may change.
   virtual Recipe recipe(double lr, const Variable& steps) const = 0;
   virtual Tensor loss(const Tensors& batch) const = 0;
+  /// Whether `loss` offers the capture "accuracy".
+  virtual bool offers_accuracy() const { return false; }
   /// `batch` is empty at first, and then as the last call left it. Its new contents must depend on
   /// nothing but the other arguments: that is what makes resuming exact.
   virtual void fill_batch(const Hyperparameters& run, int64_t step, std::vector<Array>& batch) = 0;
@@ -55,8 +64,10 @@ struct Progress {
   double loss;  // averaged over about twenty steps
   double lr, grad_norm;
   double seconds_per_step;  // 0 until it is known
-  /// At about ten steps of a run, on a sample of the validation data.
+  /// At each check, on a sample of the validation data.
   std::optional<Evaluation> validation{};
+  /// Of this step's batch.
+  std::optional<double> accuracy{};
 };
 
 struct RunOptions {
@@ -81,6 +92,8 @@ struct RunOptions {
   std::function<void(std::string_view message)> on_note{};
   /// Asked after each step. If it says yes, the run saves and ends.
   std::function<bool()> interrupted{};
+  /// In steps. By default a tenth of the run, or of the task's usual run if that is shorter.
+  std::optional<int64_t> check_every{};
 };
 
 struct Report {
@@ -90,6 +103,8 @@ struct Report {
   int64_t kept_step;
   /// Of those weights, on all the validation data. Nothing if the run was interrupted.
   std::optional<Evaluation> validation;
+  /// Whether there was so much of that data that only a sample was used.
+  bool is_sampled = false;
 };
 
 class TrainingRun {

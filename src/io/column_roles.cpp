@@ -1,10 +1,10 @@
 #include "io/column_roles.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "fusegrad/error.h"
 #include "graph/format.h"
+#include "io/tables.h"
 
 namespace fg {
 namespace {
@@ -73,22 +73,11 @@ class ColumnChooser {
 
  private:
   size_t by_name(std::string_view name, std::string_view role) const {
-    if (const std::optional<size_t> column = table_.find(name)) return *column;
-    std::string listed;
-    for (size_t column = 0; column < columns_.size(); ++column) {
-      if (column < 12 || column + 1 == columns_.size())
-        append(listed, column > 12 ? " ... " : ", ", std::format("'{:.30}'", columns_[column]));
-    }
-    throw InputError(std::format("{}: there is no column '{}', which {}; the columns are {}",
-                                 header_, name, role, listed));
+    return column_by_name(table_, header_, name, role);
   }
 
   size_t named(std::string_view name, std::string_view option) const {
-    const double number = table_.find(name) ? 0 : parse_number(name).value_or(0);
-    if (number >= 1 && number <= static_cast<double>(columns_.size()) &&
-        number == std::floor(number))
-      return static_cast<size_t>(number) - 1;
-    return by_name(name, std::format("{} names", option));
+    return chosen_column(table_, header_, name, option);
   }
 
   size_t likely_label(std::span<const std::string_view> first_row,

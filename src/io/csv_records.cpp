@@ -32,6 +32,7 @@ std::string_view CsvRecords::take_plain() {
 }
 
 std::string_view CsvRecords::take_quoted() {
+  const std::string_view start = rest_;
   std::string& cell = unescaped_.emplace_back();
   while (rest_.starts_with('"') && !has_stray_quote_) {  // a doubled quote closes and opens again
     const size_t end = rest_.find('"', 1);
@@ -40,9 +41,14 @@ std::string_view CsvRecords::take_quoted() {
     rest_.remove_prefix(has_stray_quote_ ? rest_.size() : end + 1);
     if (rest_.starts_with('"')) cell += '"';
   }
-  next_line_ += std::ranges::count(cell, '\n');
   if (!take_plain().empty()) has_stray_quote_ = true;
-  cell.erase(cell.find_last_not_of(' ') + 1).erase(0, cell.find_first_not_of(' '));
+  // Many programs write tab-separated text with no quoting, so there a quote may be just a quote.
+  if (has_stray_quote_ && separator_ == '\t' && (is_complete_ || !rest_.empty())) {
+    has_stray_quote_ = false;
+    rest_ = start;
+    return take_plain();
+  }
+  next_line_ += std::ranges::count(cell, '\n');
   return cell;
 }
 

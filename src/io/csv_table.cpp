@@ -4,8 +4,8 @@
 #include <map>
 
 #include "fusegrad/error.h"
-#include "fusegrad/table.h"
 #include "io/csv_records.h"
+#include "io/tables.h"
 
 namespace fg {
 namespace {
@@ -32,9 +32,14 @@ struct Sample {
 
 /// The comma comes last and so loses ties, since it may also be a decimal comma.
 Sample best_sample(std::string_view text) {
-  return std::ranges::max(
-      {Sample(text, '\t'), Sample(text, ';'), Sample(text, '|'), Sample(text, ',')}, {},
-      &Sample::votes);
+  const Sample by_commas(text, ',');
+  const Sample best = std::ranges::max(
+      {Sample(text, '\t'), Sample(text, ';'), Sample(text, '|'), by_commas}, {}, &Sample::votes);
+  // One column of prose has a semicolon here and there, and is quoted where it has a comma.
+  const bool is_one_column = by_commas.votes == 0 && best.separator != '\t' &&
+                             !best.records.empty() && best.records[0].size() == 1 &&
+                             2 * static_cast<size_t>(best.votes) < best.records.size() - 1;
+  return is_one_column ? by_commas : best;
 }
 
 size_t filled_cells(const Record& record) { return record.size() - std::ranges::count(record, ""); }
@@ -65,8 +70,10 @@ bool is_header(const Record& first, const Record& next, std::string_view known_c
 
 class CsvTable final : public Table {
  public:
-  CsvTable(std::string text, std::string name, std::string_view known_column)
-      : text_(std::move(text)), name_(std::move(name)) {
+  CsvTable(std::string text, std::string name, std::optional<TextReader> more,
+           std::string_view known_column)
+      : text_(std::move(text)), name_(std::move(name)), more_(std::move(more)) {
+    while (more_ && (text_.size() < 1 << 20 || std::ranges::count(text_, '\n') <= 50)) read_more();
     const auto [separator, records, width, votes] = best_sample(text_);
     if (records.empty()) throw InputError(std::format("{}: it is empty", name_));
     // Titles are narrower than the table, or are padded with empty cells. A column of row
@@ -86,10 +93,11 @@ class CsvTable final : public Table {
       --first;
     }
 
-    reader_ = CsvRecords(text_, separator);
+    separator_ = separator;
+    reader_ = CsvRecords(text_, separator, 1, !more_);
     for (auto skipped = records.begin(); skipped != first + (has_header_ ? 1 : 0); ++skipped)
-      reader_.advance();
-    columns_ = *first;
+      advance();
+    for (const std::string& cell : *first) columns_.emplace_back(trimmed(cell));
     while (columns_.size() > 1 && columns_.back().empty() &&
            (has_header_ || usual_fill < columns_.size()))
       columns_.pop_back();
@@ -100,7 +108,7 @@ class CsvTable final : public Table {
   }
 
   std::span<const std::string_view> next_row() override {
-    if (!reader_.advance()) return {};
+    if (!advance()) return {};
     std::vector<std::string_view>& cells = reader_.cells();
     if (reader_.has_stray_quote())
       refuse(cells.size() - 1, "a quoted cell must end with a quote, and double those inside it");
@@ -114,7 +122,27 @@ class CsvTable final : public Table {
   std::string location() const override { return std::format("{}:{}", name_, reader_.line()); }
 
  private:
+  /// Twice as much, so that a long record is not parsed many times.
+  void read_more() {
+    for (const size_t wanted = 2 * text_.size() + 1; more_ && text_.size() < wanted;) {
+      if (!more_->append_to(text_)) more_.reset();
+    }
+  }
+
+  bool advance() {
+    while (true) {
+      const auto [left, line] = std::pair(reader_.rest().size(), reader_.next_line());
+      const bool found = reader_.advance();
+      if (!more_ || !reader_.rest().empty()) return found;
+      text_.erase(0, text_.size() - left);
+      read_more();
+      reader_ = CsvRecords(text_, separator_, line, !more_);
+    }
+  }
+
   std::string text_, name_;
+  std::optional<TextReader> more_;
+  char separator_;
   CsvRecords reader_{"", ','};
 };
 
@@ -122,7 +150,14 @@ class CsvTable final : public Table {
 
 std::unique_ptr<Table> parse_csv(std::string text, std::string name,
                                  std::string_view known_column) {
-  return std::make_unique<CsvTable>(std::move(text), std::move(name), known_column);
+  return std::make_unique<CsvTable>(std::move(text), std::move(name), std::nullopt, known_column);
+}
+
+std::unique_ptr<Table> open_csv(std::string start, TextReader reader,
+                                std::string_view known_column) {
+  std::string name = reader.name();
+  return std::make_unique<CsvTable>(std::move(start), std::move(name), std::move(reader),
+                                    known_column);
 }
 
 }  // namespace fg

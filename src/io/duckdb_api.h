@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace cli::duckdb {
+namespace fg::duckdb {
 
 using Handle = void*;
 
@@ -31,6 +31,10 @@ struct Api {
   int (*connect)(Handle database, Handle* connection);
   void (*disconnect)(Handle* connection);
   int (*query)(Handle connection, const char* sql, Result* result);
+  int (*prepare)(Handle connection, const char* sql, Handle* statement);
+  const char* (*prepare_error)(Handle statement);
+  void (*destroy_prepare)(Handle* statement);
+  int (*execute_prepared_streaming)(Handle statement, Result* result);
   const char* (*result_error)(Result* result);
   void (*destroy_result)(Result* result);
   uint64_t (*column_count)(Result* result);
@@ -42,4 +46,4 @@ struct Api {
   const String* (*vector_get_data)(Handle vector);
 };
 
-}  // namespace cli::duckdb
+}  // namespace fg::duckdb

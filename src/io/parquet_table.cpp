@@ -1,22 +1,17 @@
-#include "parquet.h"
-
-#include <dlfcn.h>
-
+// Parquet files as tables, through DuckDB.
 #include <format>
 
-#include "duckdb_api.h"
-#include "fusegrad/error.h"
+#include "io/duckdb_api.h"
+#include "io/tables.h"
+#include "shared_library.h"
 
-namespace cli {
+namespace fg {
 namespace {
 
 duckdb::Api load_duckdb() {
-  void* const library = dlopen(FUSEGRAD_DUCKDB_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
-  const auto load = [&]<class Function>(Function*& function, const std::string& name) {
-    function =
-        reinterpret_cast<Function*>(library ? dlsym(library, ("duckdb_" + name).c_str()) : nullptr);
-    if (!function)
-      throw fg::Error(std::format("Parquet needs DuckDB, which cannot be loaded: {}", dlerror()));
+  const SharedLibrary library(FUSEGRAD_DUCKDB_LIBRARY, "DuckDB, which reads Parquet,");
+  const auto load = [&](auto& function, const std::string& name) {
+    library.load(function, "duckdb_" + name);
   };
   duckdb::Api api{};
   load(api.open, "open");
@@ -24,6 +19,10 @@ duckdb::Api load_duckdb() {
   load(api.connect, "connect");
   load(api.disconnect, "disconnect");
   load(api.query, "query");
+  load(api.prepare, "prepare");
+  load(api.prepare_error, "prepare_error");
+  load(api.destroy_prepare, "destroy_prepare");
+  load(api.execute_prepared_streaming, "execute_prepared_streaming");
   load(api.result_error, "result_error");
   load(api.destroy_result, "destroy_result");
   load(api.column_count, "column_count");
@@ -55,6 +54,7 @@ struct DuckSession {
   ~DuckSession() {
     api.destroy_data_chunk(&chunk);
     api.destroy_result(&result);
+    api.destroy_prepare(&statement);
     api.disconnect(&connection);
     api.close(&database);
   }
@@ -62,26 +62,29 @@ struct DuckSession {
   const duckdb::Api api = load_duckdb();
   duckdb::Handle database = nullptr;
   duckdb::Handle connection = nullptr;
+  duckdb::Handle statement = nullptr;
   duckdb::Handle chunk = nullptr;
   duckdb::Result result{};
 };
 
-class ParquetTable final : public fg::Table {
+class ParquetTable final : public Table {
  public:
   explicit ParquetTable(const std::filesystem::path& path) : name_(path.string()) {
     const duckdb::Api& api = duck_.api;
     if (api.open(nullptr, &duck_.database) != 0 ||
-        api.connect(duck_.database, &duck_.connection) != 0)
-      throw fg::Error("DuckDB cannot start");
+        api.connect(duck_.database, &duck_.connection) != 0 ||
+        api.query(duck_.connection,
+                  "SET autoinstall_known_extensions = false; SET temp_directory = ''",
+                  nullptr) != 0)
+      throw Error("DuckDB cannot start");
     const std::string query = std::format(
-        "SET autoinstall_known_extensions = false; SET temp_directory = '';"
-        "SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM read_parquet({}, hive_partitioning = false)",
+        "SELECT coalesce(CASE WHEN typeof(COLUMNS(*)) LIKE '%]' THEN to_json(COLUMNS(*))::VARCHAR "
+        "ELSE COLUMNS(*)::VARCHAR END, '') FROM read_parquet({}, hive_partitioning = false)",
         file_literal(path));
-    if (api.query(duck_.connection, query.c_str(), &duck_.result) != 0) {
-      const std::string_view reason = api.result_error(&duck_.result);
-      throw fg::InputError(std::format("{}: it cannot be read as Parquet: {}", name_,
-                                       reason.substr(0, reason.find('\n'))));
-    }
+    api.prepare(duck_.connection, query.c_str(), &duck_.statement);
+    require_no_error(api.prepare_error(duck_.statement));
+    api.execute_prepared_streaming(duck_.statement, &duck_.result);
+    require_no_error(api.result_error(&duck_.result));
     while (columns_.size() < api.column_count(&duck_.result))
       columns_.emplace_back(api.column_name(&duck_.result, columns_.size()));
     vectors_.resize(columns_.size());
@@ -93,6 +96,7 @@ class ParquetTable final : public fg::Table {
     for (; in_chunk_ == chunk_rows_; in_chunk_ = 0) {
       api.destroy_data_chunk(&duck_.chunk);
       duck_.chunk = api.fetch_chunk(duck_.result);
+      require_no_error(api.result_error(&duck_.result));
       if (!duck_.chunk) return {};
       chunk_rows_ = api.data_chunk_get_size(duck_.chunk);
       for (size_t column = 0; column < vectors_.size(); ++column)
@@ -110,6 +114,13 @@ class ParquetTable final : public fg::Table {
   }
 
  private:
+  void require_no_error(const char* error) const {
+    if (!error) return;
+    const std::string_view reason = error;
+    throw InputError(std::format("{}: it cannot be read as Parquet: {}", name_,
+                                 reason.substr(0, reason.find('\n'))));
+  }
+
   std::string name_;
   DuckSession duck_;
   std::vector<const duckdb::String*> vectors_;
@@ -121,8 +132,8 @@ class ParquetTable final : public fg::Table {
 
 }  // namespace
 
-std::unique_ptr<fg::Table> open_parquet(const std::filesystem::path& path) {
+std::unique_ptr<Table> open_parquet(const std::filesystem::path& path) {
   return std::make_unique<ParquetTable>(path);
 }
 
-}  // namespace cli
+}  // namespace fg

@@ -1,29 +1,22 @@
 #include <charconv>
 #include <cstring>
-#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "fusegrad/error.h"
 #include "fusegrad/model_file.h"
 #include "graph/format.h"
 #include "io/files.h"
+#include "io/json.h"
+#include "io/packing.h"
 #include "io/safetensors.h"
 
 namespace fg {
 namespace {
 
-using Json = nlohmann::json;
-
 /// Zero for a type that the format does not have.
 int64_t width_of(std::string_view dtype) {
   if (dtype == "BOOL" || dtype.starts_with("F8_") || dtype.ends_with("8")) return 1;
   return dtype.ends_with("16") ? 2 : dtype.ends_with("32") ? 4 : dtype.ends_with("64") ? 8 : 0;
-}
-
-float from_half(uint16_t bits) {
-  // Read as an f32, the exponent is 127 - 15 too small. The product also puts denormals right.
-  const float size = std::bit_cast<float>((bits & 0x7fffU) << 13U) * 0x1p112F;
-  return (size >= 0x1p16F ? INFINITY : size) * ((bits & 0x8000U) != 0 ? -1.0F : 1.0F);
 }
 
 template <class Stored>
@@ -35,20 +28,13 @@ void convert(std::span<const std::byte> bytes, std::span<float> floats, const au
   }
 }
 
-Json parse_shallow(const std::string& text) {
-  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
-    if (depth > 3) throw InputError("it is nested too deeply");
-    return true;
-  });
-}
-
 /// `data` is the range of the file that the tensors lie in.
 ModelFile::Entry parse_entry(const Json& json, int64_t data_start, int64_t data_size) {
   ModelFile::Entry entry{.dtype = json.at("dtype"), .shape = {}, .offset = 0, .bytes = 0};
   for (const int64_t size : json.at("shape").get<std::vector<int64_t>>())
     entry.shape.push_back(size);
   const auto [first, end] = json.at("data_offsets").get<std::array<int64_t, 2>>();
-  if (width_of(entry.dtype) == 0)
+  if (width_of(entry.dtype) == 0 || entry.dtype.starts_with('Q'))
     throw InputError(std::format("its type {} is unknown", entry.dtype));
   if (first < 0 || end < first || end - first != entry.shape.elements() * width_of(entry.dtype)) {
     throw InputError(
@@ -59,6 +45,16 @@ ModelFile::Entry parse_entry(const Json& json, int64_t data_start, int64_t data_
   entry.offset = data_start + first;
   entry.bytes = end - first;
   return entry;
+}
+
+/// `form` is the number of bits, and then the shape.
+void take_as_packed(ModelFile::Entry& entry, const std::vector<int64_t>& form) {
+  const int bits = !form.empty() && form[0] == 4 ? 4 : 8;
+  entry.dtype = std::format("Q{}", bits);
+  entry.shape = {};
+  for (size_t axis = 1; axis < form.size(); ++axis) entry.shape.push_back(form[axis]);
+  if (form.empty() || form[0] != bits || entry.bytes != packed_bytes(entry.shape.elements(), bits))
+    throw InputError(std::format("the shape {} does not fit {} bytes", entry.shape, entry.bytes));
 }
 
 template <class Number>
@@ -76,6 +72,7 @@ Number number_under(const ModelFile& file, std::string_view key) {
 ModelFile::ModelFile(const std::filesystem::path& path)
     : path_(path), stream_(std::make_shared<std::ifstream>(open_to_read(path))) {
   read_header();
+  safetensors::upgrade(metadata_);
 }
 
 void ModelFile::refuse(std::string_view problem) const {
@@ -97,7 +94,7 @@ void ModelFile::read_header() {
   std::string part = "its header";
   bool is_as_written = false;
   try {
-    const Json json = parse_shallow(header);
+    const Json json = parse_json(header);
     for (const auto& [name, value] : json.items()) {
       part =
           name == safetensors::metadata_key ? "its metadata" : std::format("the tensor '{}'", name);
@@ -106,6 +103,11 @@ void ModelFile::read_header() {
       } else {
         entries_[name] = parse_entry(value, data_start, file_size - data_start);
       }
+    }
+    part = "its list of packed tensors";
+    if (const auto packed = metadata_.extract(safetensors::packed_key)) {
+      const Json forms = parse_json(packed.mapped());
+      for (const auto& [name, form] : forms.items()) take_as_packed(entries_[name], form);
     }
     // Another tool orders the header in another way, and may have changed weights on purpose.
     is_as_written = header.starts_with(json.dump());
@@ -150,11 +152,10 @@ Array ModelFile::read(std::string_view name) const {
   const std::span<std::byte> bytes = converts ? std::span(stored) : array.bytes();
   read_bytes(name, bytes);
 
-  if (dtype == "F16") {
-    convert<uint16_t>(bytes, array.floats(), from_half);
+  if (dtype == "F16" || dtype == "Q8" || dtype == "Q4") {
+    unpack_floats(bytes, std::stoi(dtype.substr(1)), array.floats());
   } else if (dtype == "BF16") {
-    convert<uint16_t>(bytes, array.floats(),
-                      [](uint32_t bits) { return std::bit_cast<float>(bits << 16U); });
+    convert<uint16_t>(bytes, array.floats(), from_bfloat);
   } else if (dtype == "F64") {
     convert<double>(bytes, array.floats(), [](double x) { return static_cast<float>(x); });
   } else if (converts) {
@@ -192,9 +193,10 @@ int64_t ModelFile::integer(std::string_view key) const { return number_under<int
 double ModelFile::number(std::string_view key) const { return number_under<double>(*this, key); }
 
 std::vector<std::string> ModelFile::list(std::string_view key) const {
+  const std::string& listed = text(key);
   try {
-    return parse_shallow(text(key));
-  } catch (const Json::exception&) {
+    return parse_json(listed);
+  } catch (const std::exception&) {
     refuse(std::format("'{}' is not a list of names", key));
   }
 }
@@ -204,9 +206,10 @@ const std::string& ModelFile::kind() const {
     refuse(
         "it holds weights, but does not say of what model; `fusegrad train` writes files that do");
   if (const int64_t version = integer(safetensors::version_key);
-      version != safetensors::format_version) {
-    refuse(std::format("it has format version {}, but this fusegrad reads version {}; upgrade it",
-                       version, safetensors::format_version));
+      version < 1 || version > safetensors::format_version) {
+    refuse(std::format(
+        "it has format version {}, but this fusegrad reads up to version {}; upgrade it", version,
+        safetensors::format_version));
   }
   return text("kind");
 }

@@ -88,13 +88,14 @@ Dataset read_dataset(Table& table, const DatasetOptions& options) {
   ClassNames classes(options.schema);
   for (; !row.empty(); row = table.next_row()) {
     for (const size_t column : roles.features)
-      dataset.features.push_back(numbers.read(row[column], column));
+      dataset.features.push_back(numbers.read(trimmed(row[column]), column));
     if (std::ssize(dataset.features) > most_dataset_values)
       throw LimitError(std::format("{}: there are more than the limit of {} numbers",
                                    table.location(), most_dataset_values));
     if (const std::optional<size_t> label = roles.label) {
-      dataset.targets.push_back(fits_number ? numbers.read(row[*label], *label)
-                                            : class_of(table, row[*label], *label, classes));
+      dataset.targets.push_back(fits_number
+                                    ? numbers.read(trimmed(row[*label]), *label)
+                                    : class_of(table, trimmed(row[*label]), *label, classes));
     }
   }
   numbers.finish();

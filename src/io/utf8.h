@@ -7,6 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include <memory>
+
+#include "fusegrad/error.h"
+
 namespace fg {
 
 /// Calls `visit` with each code point. Returns how many bytes were valid: all, unless it met a
@@ -25,6 +29,22 @@ size_t for_each_code_point(std::string_view text, const auto& visit) {
     at += length;
   }
   return at;
+}
+
+inline void require_utf8(std::string_view text) {
+  const size_t valid = for_each_code_point(text, [](int32_t) {});
+  if (valid < text.size())
+    throw InputError("the text is not UTF-8, from byte " + std::to_string(valid + 1) + " on");
+}
+
+/// As utf8proc's options say. The text is UTF-8.
+inline std::string map_unicode(std::string_view text, int options) {
+  uint8_t* bytes = nullptr;
+  const auto size = utf8proc_map(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text),
+                                 &bytes, static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE));
+  const std::unique_ptr<uint8_t, void (*)(void*)> owner(bytes, std::free);
+  if (size < 0) throw InputError(utf8proc_errmsg(size));
+  return {bytes, bytes + size};
 }
 
 inline void append_code_point(std::string& text, int32_t code) {

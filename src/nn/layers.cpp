@@ -42,8 +42,8 @@ Tensor plus_bias(const Tensor& x, const std::optional<Parameter>& bias) {
   return bias ? x + *bias : x;
 }
 
-Initializer either(const Initializer& special, const Initializer& general) {
-  return special ? special : general;
+Tensor project(const Tensor& x, const Parameter& weight) {
+  return matmul(x, swap_axes(weight, 0, 1));
 }
 
 }  // namespace
@@ -52,11 +52,19 @@ Linear::Linear(Module* parent, std::string name, int64_t inputs, int64_t outputs
                const LinearOptions& options)
     : Module(parent, std::move(name)),
       weight(make_weight(this, {outputs, inputs}, options)),
-      bias(make_bias(this, weight, options)) {}
+      bias(make_bias(this, weight, options)),
+      lora_scale(options.adapter.scale) {
+  const int64_t rank = options.adapter.rank;
+  if (rank == 0) return;
+  lora_a.emplace(this, "lora_a", Shape{rank, inputs}, or_default({}, weight.shape()));
+  lora_b.emplace(this, "lora_b", Shape{outputs, rank}, init::constant(0));
+}
 
 Tensor Linear::operator()(const Operand& x) const {
   require_width(weight, x);
-  return plus_bias(matmul(x, swap_axes(weight, 0, 1)), bias);
+  if (!lora_a || !lora_b) return plus_bias(project(x, weight), bias);
+  const Tensor change = project(project(x, *lora_a) * lora_scale, *lora_b);
+  return plus_bias(project(x, weight) + change, bias);
 }
 
 Embedding::Embedding(Module* parent, std::string name, int64_t rows, int64_t width,
@@ -65,27 +73,19 @@ Embedding::Embedding(Module* parent, std::string name, int64_t rows, int64_t wid
 
 Tensor Embedding::operator()(const Operand& ids) const { return embedding(weight, ids); }
 
-LayerNorm::LayerNorm(Module* parent, std::string name, int64_t width,
-                     const LayerNormOptions& options)
+Norm::Norm(Module* parent, std::string name, int64_t width, NormKind kind,
+           const LayerNormOptions& options)
     : Module(parent, std::move(name)),
       weight(this, "weight", {width}, init::constant(1)),
+      kind(kind),
       epsilon(options.epsilon) {
-  if (options.bias) bias.emplace(this, "bias", Shape{width}, init::constant(0));
+  if (options.bias && kind == NormKind::layer)
+    bias.emplace(this, "bias", Shape{width}, init::constant(0));
 }
 
-Tensor LayerNorm::operator()(const Operand& x) const {
+Tensor Norm::operator()(const Operand& x) const {
   require_width(weight, x);
-  return plus_bias(layer_norm(x, epsilon) * weight, bias);
-}
-
-RMSNorm::RMSNorm(Module* parent, std::string name, int64_t width, double epsilon)
-    : Module(parent, std::move(name)),
-      weight(this, "weight", {width}, init::constant(1)),
-      epsilon(epsilon) {}
-
-Tensor RMSNorm::operator()(const Operand& x) const {
-  require_width(weight, x);
-  return rms_norm(x, epsilon) * weight;
+  return plus_bias((kind == NormKind::layer ? layer_norm : rms_norm)(x, epsilon) * weight, bias);
 }
 
 Conv1d::Conv1d(Module* parent, std::string name, int64_t inputs, int64_t outputs, int64_t window,
@@ -113,51 +113,5 @@ Tensor Conv2d::operator()(const Operand& x) const {
 }
 
 Tensor Dropout::operator()(const Operand& x) const { return dropout(x, is_training() ? rate : 0); }
-
-SelfAttention::SelfAttention(Module* parent, std::string name, int64_t width, int64_t heads,
-                             SelfAttentionOptions options)
-    : Module(parent, std::move(name)),
-      heads(heads),
-      options(std::move(options)),
-      qkv(this, "qkv", width, 3 * width, {this->options.bias, this->options.init}),
-      out(this, "out", width, width,
-          {this->options.bias, either(this->options.out_init, this->options.init)}) {
-  if (heads < 1 || width % heads != 0) {
-    throw InputError(std::format("a width of {} does not divide into {} heads", width, heads));
-  }
-}
-
-Tensor SelfAttention::operator()(const Operand& x, const Tensor& mask) const {
-  if (x.rank() != 3)
-    fail(path("attention"), "expected [batch, time, width], but got {}", x.shape());
-  const std::vector<Tensor> parts = split(split_heads(qkv(x), 3 * heads), 3, 1);
-  const AttentionOptions how{
-      .causal = options.causal, .mask = mask, .dropout = is_training() ? options.dropout : 0};
-  capture(path("weights"), attention_weights(parts[0], parts[1], how));
-  return out(merge_heads(fg::attention(parts[0], parts[1], parts[2], how)));
-}
-
-TransformerBlock::TransformerBlock(Module* parent, std::string name, int64_t width, int64_t heads,
-                                   const TransformerBlockOptions& options)
-    : Module(parent, std::move(name)),
-      norm1(this, "norm1", width, {.bias = options.bias}),
-      attention(this, "attention", width, heads,
-                {.causal = options.causal,
-                 .bias = options.bias,
-                 .dropout = options.dropout,
-                 .init = options.init,
-                 .out_init = options.out_init}),
-      norm2(this, "norm2", width, {.bias = options.bias}),
-      up(this, "up", width, options.hidden > 0 ? options.hidden : 4 * width,
-         {options.bias, options.init}),
-      down(this, "down", up.weight.shape()[0], width,
-           {options.bias, either(options.out_init, options.init)}),
-      activation(options.activation),
-      dropout{options.dropout} {}
-
-Tensor TransformerBlock::operator()(const Operand& x, const Tensor& mask) const {
-  const Tensor attended = x + dropout(attention(norm1(x), mask));
-  return attended + dropout(down(activation(up(norm2(attended)))));
-}
 
 }  // namespace fg::nn

@@ -30,11 +30,12 @@ Parameter::Parameter(Module* owner, const std::string& name, const Shape& shape,
   owner->add(name, *this);
 }
 
-void Parameter::initialize(uint64_t seed) const {
-  set_lazily([initializer = initializer_, shape = shape(), stream = Random(seed, name())] {
-    Random random = stream;
-    return initializer(shape, random);
-  });
+void Parameter::initialize(uint64_t seed, const Initializer& other) const {
+  set_lazily(
+      [initializer = other ? other : initializer_, shape = shape(), stream = Random(seed, name())] {
+        Random random = stream;
+        return initializer(shape, random);
+      });
 }
 
 Module::Module(Module* parent, std::string name)

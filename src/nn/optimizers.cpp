@@ -62,6 +62,27 @@ Tensor orthogonalized(const Tensor& matrices, int iterations) {
   return x;
 }
 
+/// With G = X X^T, an iteration is X <- p(G) X, and so G <- p(G) G p(G). The factors are collected
+/// in the small space, and X is touched twice in all. Each odd quintic x p(x^2) is the nearest to 1
+/// on what the ones before make of [0.004, 1], but for the lowest fiftieth of that range, after
+/// Amsel et al., "The Polar Express".
+Tensor quickly_orthogonalized(const Tensor& x) {
+  constexpr std::array<std::array<double, 3>, 3> polynomials = {
+      {{7.71097, -22.11375, 16.24874}, {4.13586, -3.41219, 0.72128}, {3.36651, -2.54498, 0.52349}}};
+  const bool is_tall = x.size(1) > x.size(2);
+  Tensor gram = is_tall ? matmul(swap_axes(x, 1, 2), x) : matmul(x, swap_axes(x, 1, 2));
+  const Tensor bound = maximum(sqrt(sum(square(gram), {1, 2}, true)), 1e-18);  // on its eigenvalues
+  gram = gram * (1 / bound);
+  const Tensor is_diagonal = unsqueeze(arange(gram.size(1)), 1) == arange(gram.size(1));
+  Tensor all;
+  for (const auto& [a, b, c] : polynomials) {
+    const Tensor factor = matmul(gram, gram) * c + gram * b + where(is_diagonal, a, 0);
+    all = all.defined() ? matmul(all, factor) : factor;
+    gram = matmul(factor, matmul(gram, factor));
+  }
+  return (is_tall ? matmul(x, all) : matmul(all, x)) * rsqrt(bound);
+}
+
 }  // namespace
 
 Tensor SGD::operator()(const Step& step) const {
@@ -99,7 +120,9 @@ Tensor Muon::operator()(const Step& step) const {
   const double aspect =
       std::max(1.0, static_cast<double>(shape[1]) / static_cast<double>(matrices.size(2)));
   return shrunk_weight(step, weight_decay) -
-         reshape(orthogonalized(matrices, iterations), shape) * (step.lr * std::sqrt(aspect));
+         reshape(quick ? quickly_orthogonalized(matrices) : orthogonalized(matrices, iterations),
+                 shape) *
+             (step.lr * std::sqrt(aspect));
 }
 
 }  // namespace fg

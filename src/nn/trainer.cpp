@@ -71,6 +71,7 @@ struct Trainer::Shared {
       if (!parameter.trained() || std::ranges::any_of(options.frozen, fits)) continue;
       const auto group = std::ranges::find_if(options.groups, fits, &ParameterGroup::pattern);
       members[group - options.groups.begin()].emplace_back(name, parameter);
+      trained.emplace_back(name, parameter);
     }
     for (size_t group = 0; group < members.size(); ++group) {
       const Optimizer& optimizer = options.groups[group].optimizer;
@@ -148,6 +149,7 @@ struct Trainer::Shared {
   Function step;
   std::optional<Function> accumulated_update;
   std::vector<Share> shares;
+  NamedVariables trained;
   std::vector<Variable> rates;  // for each group
   Variable updates{Shape{}, DType::i32, "optimizer.step"};
   int accumulated = 0;  // calls since the last update
@@ -196,6 +198,8 @@ NamedVariables Trainer::state() const {
   for (auto& [name, variable] : state) name.insert(0, "optimizer.");
   return state;
 }
+
+NamedVariables Trainer::trained() const { return shared_->trained; }
 
 const Function& Trainer::function() const { return shared_->step; }
 

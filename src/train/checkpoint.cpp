@@ -43,25 +43,26 @@ void require_same_task(const ModelFile& file, const TrainingTask& task) {
   }
 }
 
-void restore(const ModelFile& file, const Module& model, const NamedVariables& optimizer,
-             RunState& state) {
+void restore(const ModelFile& file, const NamedVariables& trained, const NamedVariables& fixed,
+             const NamedVariables& optimizer, RunState& state) {
   for (const auto& [key, number] : stored_counts) {
     state.*number = file.integer(key);
     if (state.*number < 0) file.refuse(std::format("'{}' is negative", key));
   }
   state.best_loss = file.number("training.best_loss");
-  file.read_into(model.variables(), state.has_worsened() ? latest_prefix : "");
+  file.read_into(trained, state.has_worsened() ? latest_prefix : "");
+  file.read_into(fixed);
   file.read_into(optimizer);
   if (state.best_step == 0) return;
   const bool lies_apart = !state.has_worsened() && state.best_step != state.step;
-  for (const auto& [name, parameter] : model.parameters()) {
+  for (const auto& [name, parameter] : trained) {
     state.best_weights.emplace_back(name,
                                     file.read(std::string(lies_apart ? best_prefix : "") + name));
   }
 }
 
 void write_checkpoint(const std::filesystem::path& path, Metadata description,
-                      const RunState& state, NamedArrays weights, NamedArrays optimizer) {
+                      const RunState& state, NamedArrays weights, NamedArrays rest) {
   for (const auto& [key, number] : stored_counts) description[key] = std::to_string(state.*number);
   description.insert({{"training.steps", std::to_string(state.run.steps)},
                       {"training.batch", std::to_string(state.run.batch)},
@@ -72,7 +73,7 @@ void write_checkpoint(const std::filesystem::path& path, Metadata description,
   add_prefixed(tensors, state.has_worsened() ? latest_prefix : "", std::move(weights));
   if (state.best_step != state.step)
     add_prefixed(tensors, state.has_worsened() ? "" : best_prefix, state.best_weights);
-  add_prefixed(tensors, "", std::move(optimizer));
+  add_prefixed(tensors, "", std::move(rest));
   write_model_file(path, tensors, std::move(description));
 }
 

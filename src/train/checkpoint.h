@@ -20,16 +20,15 @@ struct RunState {
   bool has_worsened() const { return best_step != last_check; }
 };
 
-Hyperparameters stored_hyperparameters(const ModelFile& file);
-
 /// Throws, with the difference, unless the file is a run of this very task.
 void require_same_task(const ModelFile& file, const TrainingTask& task);
 
-/// Gives the model and `optimizer` their values, and `state` all but its hyperparameters.
-void restore(const ModelFile& file, const Module& model, const NamedVariables& optimizer,
-             RunState& state);
+/// Gives the variables their values, and `state` all but its hyperparameters.
+void restore(const ModelFile& file, const NamedVariables& trained, const NamedVariables& fixed,
+             const NamedVariables& optimizer, RunState& state);
 
+/// `weights` are those that are trained; `rest` goes in under its own names.
 void write_checkpoint(const std::filesystem::path& path, Metadata description,
-                      const RunState& state, NamedArrays weights, NamedArrays optimizer);
+                      const RunState& state, NamedArrays weights, NamedArrays rest);
 
 }  // namespace fg

@@ -1,89 +1,176 @@
-#include "fusegrad/gpt_task.h"
-
 #include <format>
 
-#include "fusegrad/error.h"
 #include "fusegrad/losses.h"
+#include "gpt_recipes.h"
 
 namespace fg {
 namespace {
 
-constexpr std::array<GptPreset, 3> presets = {{
-    {"tiny",
-     {.layers = 4, .heads = 4, .width = 128, .context = 64},
-     {.steps = 2000, .batch = 12, .lr = 1e-3}},
-    {"small",
-     {.layers = 6, .heads = 6, .width = 384, .context = 256, .dropout = 0.2},
-     {.steps = 5000, .batch = 64, .lr = 1e-3}},
-    {"gpt2",
-     {.layers = 12, .heads = 12, .width = 768, .context = 1024},
-     {.steps = 5000, .batch = 16, .lr = 6e-4}},
-}};
+/// Text must hold a window and its next token, and leave two tokens to validate on.
+std::pair<Excerpts, Excerpts> split_corpus(const TokenCorpus& corpus, const GptPreset& preset) {
+  const int64_t window = preset.window > 0 ? preset.window : preset.config.context;
+  if (window > preset.config.context)
+    throw InputError(
+        std::format("the model's context is {}, so it cannot train on {} tokens at once",
+                    preset.config.context, window));
+  const Excerpts all(corpus, window);
+  std::pair parts = all.split();
+  if (corpus.holds_conversations() && all.size() < 2) {
+    throw InputError(
+        std::format("{} of {} conversations have a reply within a context of {}, but it takes 2; "
+                    "give more of them or a larger --context",
+                    all.size(), corpus.conversations().size(), window));
+  }
+  if (corpus.holds_conversations() || (parts.first.range().end > window && parts.second.size() > 0))
+    return parts;
+  throw InputError(
+      std::format("the text has {} tokens, but a context of {} needs at least {}; give more text "
+                  "or a smaller --context",
+                  corpus.size(), window, std::max<int64_t>((window * 10 + 18) / 9, 11)));
+}
 
-/// The first 90%. They must hold a window and its next token, and leave two tokens to validate on.
-int64_t training_share(int64_t tokens, int64_t context) {
-  const int64_t share = tokens * 9 / 10;
-  if (share > context && tokens - share >= 2) return share;
-  throw InputError(std::format(
-      "the text has {} tokens, but a context of {} needs at least {}; give more text or a smaller "
-      "--context",
-      tokens, context, std::max<int64_t>((std::min<int64_t>(context, 1 << 30) * 10 + 18) / 9, 11)));
+TokenCorpus characters_of(std::string_view text) {
+  return {TextSource::of_text(text), Tokenizer(text)};
 }
 
 }  // namespace
 
-const GptPreset& gpt_preset(std::string_view name) {
-  const auto* found = std::ranges::find(presets, name, &GptPreset::name);
-  if (found == presets.end())
-    throw InputError(std::format("there is no preset '{}'; choose tiny, small or gpt2", name));
-  return *found;
+GptTask::GptTask(std::string_view text, const std::optional<GptPreset>& preset)
+    : GptTask(characters_of(text), preset, std::nullopt) {}
+
+GptTask::GptTask(const TokenCorpus& corpus, const std::optional<GptPreset>& preset, std::nullopt_t)
+    : GptTask(corpus, preset ? *preset : suited_to(gpt_preset("tiny"), corpus)) {}
+
+GptTask::GptTask(const TokenCorpus& corpus, const GptPreset& preset)
+    : GptTask(split_corpus(corpus, preset), preset, {}, {}) {}
+
+GptTask::GptTask(const TokenCorpus& corpus, const GptPreset& preset, std::optional<StoredGpt> base,
+                 std::vector<std::string> only)
+    : GptTask(split_corpus(corpus, preset), preset, std::move(base), std::move(only)) {}
+
+GptTask::GptTask(std::pair<Excerpts, Excerpts> parts, const GptPreset& preset,
+                 std::optional<StoredGpt> base, std::vector<std::string> only)
+    : training_(std::move(parts.first)),
+      validation_(std::move(parts.second)),
+      defaults_(preset.run),
+      recipe_(preset.recipe),
+      optimizer_(preset.optimizer),
+      window_(preset.window),
+      longest_(training_.longest()),
+      base_(base ? std::optional(merge_adapter(std::move(*base))) : std::nullopt),
+      only_(std::move(only)),
+      model_(preset.config, training_.corpus().tokenizer()) {
+  const auto& parameters = model().parameters();
+  for (const std::string& pattern : only_) {
+    if (std::ranges::any_of(parameters,
+                            [&](const auto& entry) { return matches(pattern, entry.first); }))
+      continue;
+    throw InputError(std::format("no weight fits the pattern '{}'; they have names such as {}",
+                                 pattern, parameters[parameters.size() / 2].first));
+  }
 }
 
-GptTask::GptTask(std::string_view text, const GptPreset& preset)
-    : GptTask(text, preset, Tokenizer(text)) {}
-
-GptTask::GptTask(std::string_view text, const GptPreset& preset, const Tokenizer& tokenizer)
-    : ids_(tokenizer.encode(text).ids),
-      training_tokens_(training_share(tokens(), preset.config.context)),
-      fingerprint_(std::format("{} tokens, checksum {:08x}", tokens(),
-                               checksum(std::as_bytes(std::span(text))))),
-      defaults_(preset.run),
-      model_(preset.config, tokenizer) {}
+void GptTask::initialize(const Hyperparameters& run) const {
+  steps_per_pass_.set(
+      Array({}, {static_cast<float>(training_.size()) / static_cast<float>(run.batch)}));
+  model().reset(run.seed);
+  if (recipe_ == GptRecipe::modern) initialize_modern(model_.network(), run.seed);
+  if (base_) base_->load_into(model_.network());
+}
 
 Metadata GptTask::description() const {
   Metadata description = model_.metadata();
-  description["data"] = fingerprint_;
-  description["recipe"] = "classic";
+  description.insert({{"data", training_.corpus().fingerprint()},
+                      {"recipe", std::string(to_string(recipe_))},
+                      {"recipe.optimizer", optimizer_},
+                      {"recipe.window", std::to_string(window_)},
+                      {"recipe.only", to_metadata(only_)}});
   return description;
 }
 
-int64_t GptTask::validation_examples() const {
-  return (tokens() - training_tokens_) / model_.network().config.context + 1;
+Hyperparameters GptTask::defaults(std::optional<int64_t> batch) const {
+  Hyperparameters run = defaults_;
+  run.steps =
+      std::min(run.steps, useful_steps(recipe_, training_.size(), batch.value_or(run.batch)));
+  return run;
 }
 
+double GptTask::example_flops() const {
+  GptConfig config = model_.network().config;
+  config.context = longest_;
+  return config.training_flops();
+}
+
+int64_t GptTask::enough_examples() const { return (int64_t{1} << 20) / validation_.longest(); }
+
 Recipe GptTask::recipe(double lr, const Variable& steps) const {
-  return {AdamW{.lr = lr, .beta2 = 0.99, .weight_decay = 0.1},
-          {.schedule = warmup_then_cosine(steps, 0.1), .clip_norm = 1}};
+  const Gpt& network = model_.network();
+  Recipe recipe = gpt_recipe(recipe_, optimizer_, network, lr, {steps, steps_per_pass_});
+  for (const auto& [name, parameter] : network.parameters()) {
+    const bool is_chosen =
+        only_.empty() || std::ranges::any_of(only_, [&](const std::string& pattern) {
+          return matches(pattern, name);
+        });
+    if (!is_chosen || (network.config.lora_rank > 0 && !matches("*.lora_*", name)))
+      recipe.options.frozen.push_back(name);
+  }
+  return recipe;
 }
 
 Tensor GptTask::loss(const Tensors& batch) const {
-  return cross_entropy(model_.network()(batch[0]), batch[1]);
+  const auto [loss, hits, targets] = model_.network().score(batch[0], batch[1]);
+  capture("accuracy", hits / maximum(targets, 1));
+  return loss / maximum(targets, 1);
+}
+
+TokenCorpus::Range GptTask::example(const Hyperparameters& run, int64_t number,
+                                    Random& random) const {
+  const int64_t window = training_.corpus().holds_conversations() ? 0 : longest_;
+  const int64_t tokens = training_.range().end;
+  if (window > 0 && recipe_ == GptRecipe::classic) {
+    const int64_t first = random.below(tokens - window);
+    return {first, first + window + 1};
+  }
+  // Each pass sees everything once, in a new order, and cuts text at new places.
+  const auto [pass, position] = std::div(number, training_.size());
+  Random order(run.seed, "pass", pass);
+  const int64_t chosen = order.shuffled(position, training_.size());
+  if (window == 0) return training_[chosen];
+  const int64_t first = (chosen * window + order.below(window)) % (tokens - window);
+  return {first, first + window + 1};
 }
 
 void GptTask::fill_batch(const Hyperparameters& run, int64_t step, std::vector<Array>& batch) {
-  const int64_t context = model_.network().config.context;
-  if (batch.empty()) batch.assign(2, Array({run.batch, context}, DType::i32));
   Random random(run.seed, "batch", step);
+  picked_.resize(run.batch);
+  int64_t longest = 0;
   for (int64_t row = 0; row < run.batch; ++row) {
-    const int64_t start = random.below(training_tokens_ - context);
-    for (const int shift : {0, 1})
-      std::copy_n(&ids_[start + shift], context, &batch[shift].ints()[row * context]);
+    picked_[row] = example(run, step * run.batch + row, random);
+    longest = std::max(longest, picked_[row].end - picked_[row].first - 1);
   }
+  // Short conversations are padded to a half or a quarter of the longest, and no further.
+  int64_t length = longest_;
+  while (length > 32 && 3 * length > longest_ && (length + 1) / 2 >= longest)
+    length = (length + 1) / 2;
+  if (batch.empty() || batch[0].shape()[1] != length)
+    batch.assign(2, Array({run.batch, length}, DType::i32));
+  for (int64_t row = 0; row < run.batch; ++row)
+    training_.corpus().fill(picked_[row], batch[0].ints().subspan(row * length, length),
+                            batch[1].ints().subspan(row * length, length));
 }
 
 Job<Evaluation> GptTask::validate(const Device& device, int64_t most_examples) {
   model_.place_on(device);
-  return model_.evaluate(std::span(ids_).subspan(training_tokens_), most_examples);
+  return model_.evaluate(validation_, most_examples);
+}
+
+std::vector<int32_t> GptTask::sample_prompt() const {
+  const TokenCorpus& corpus = validation_.corpus();
+  if (!corpus.holds_conversations()) return {};
+  const int64_t first = validation_[0].first;
+  return corpus.read({first, first + std::ranges::find(corpus.conversations(), first,
+                                                       &TokenCorpus::Conversation::first)
+                                         ->prompt});
 }
 
 }  // namespace fg

@@ -27,11 +27,14 @@ Loop::Loop(const RunOptions& options, const Hyperparameters& run, TrainingTask& 
 Job<Report> Loop::run(const std::optional<ModelFile>& earlier) {
   double seconds_per_step = 0;
   if (options_.deadline) seconds_per_step = co_await time_a_step();
-  if (earlier) restore(*earlier, task_.model(), step_.state(), state_);
+  if (earlier) restore(*earlier, step_.trained(), fixed_weights(), step_.state(), state_);
   if (options_.deadline) plan_for_deadline(seconds_per_step);
+  if (options_.check_every) state_.check_every = *options_.check_every;
   if (state_.check_every == 0) {
-    state_.check_every =
-        std::max((state_.run.steps + checks_in_a_run - 1) / checks_in_a_run, report_every);
+    const int64_t steps = std::min(state_.run.steps, task_.defaults(state_.run.batch).steps);
+    state_.check_every = std::max((steps + checks_in_a_run - 1) / checks_in_a_run, report_every);
+  }
+  if (state_.check_examples == 0) {
     state_.check_examples = std::max(
         state_.check_every * state_.run.batch / examples_for_each_checked, state_.run.batch);
   }
@@ -51,12 +54,25 @@ Job<Report> Loop::run(const std::optional<ModelFile>& earlier) {
                 state_.has_worsened() ? state_.best_step : state_.step,
                 {}};
   if (state_.has_worsened()) {
-    for (size_t i = 0; auto& [name, weight] : state_.best_weights)
-      task_.model().parameters()[i++].second.set(std::move(weight));
+    for (size_t i = 0; const auto& [name, weight] : step_.trained())
+      weight.set(std::move(state_.best_weights[i++].second));
   }
-  if (!was_interrupted_)
-    report.validation = co_await task_.validate(device_, task_.validation_examples());
+  if (!was_interrupted_) report.validation = co_await task_.validate(device_, last_examples());
+  report.is_sampled = last_examples() < task_.validation_examples();
   co_return report;
+}
+
+int64_t Loop::last_examples() const {
+  return std::min(task_.validation_examples(),
+                  std::max(task_.enough_examples(), state_.run.steps * state_.run.batch / 10));
+}
+
+NamedVariables Loop::fixed_weights() const {
+  const NamedVariables trained = step_.trained();
+  const std::map<std::string_view, Variable> by_name(trained.begin(), trained.end());
+  NamedVariables fixed = task_.model().variables();
+  std::erase_if(fixed, [&](const auto& entry) { return by_name.contains(entry.first); });
+  return fixed;
 }
 
 int64_t Loop::last_step() const {
@@ -96,8 +112,7 @@ Loop::Work Loop::report(bool drain, std::optional<Evaluation> validation) {
   for (; !pending_.empty() && (drain || pending_.size() > 1 || pending_.front().result.ready());
        pending_.pop_front()) {
     const Result result = co_await pending_.front().result;
-    Progress progress =
-        WatchedStep::read(result, {pending_.front().step, state_.run.steps, 0, 0, 0, 0});
+    Progress progress = step_.read(result, {pending_.front().step, state_.run.steps, 0, 0, 0, 0});
     if (first_report_) {
       progress.seconds_per_step = seconds_between(first_report_->time, Clock::now()) /
                                   static_cast<double>(progress.step - first_report_->step);
@@ -119,18 +134,20 @@ Loop::Work Loop::check() {
   if (validation.loss < state_.best_loss) {
     state_.best_loss = validation.loss;
     state_.best_step = state_.step;
-    state_.best_weights = co_await snapshot(task_.model().variables());
+    state_.best_weights = co_await snapshot(step_.trained());
   }
   co_return {};
 }
 
 Loop::Work Loop::save() {
   if (options_.out.empty()) co_return {};
-  NamedArrays weights = co_await snapshot(task_.model().variables());
-  NamedArrays optimizer = co_await snapshot(step_.state());
+  NamedArrays weights = co_await snapshot(step_.trained());
+  NamedVariables others = fixed_weights();
+  std::ranges::copy(step_.state(), std::back_inserter(others));
+  NamedArrays rest = co_await snapshot(others);
   try {
     write_checkpoint(options_.out, task_.description(), state_, std::move(weights),
-                     std::move(optimizer));
+                     std::move(rest));
   } catch (const Diverged&) {
     report_explosion(state_.step);
   }

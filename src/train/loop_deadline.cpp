@@ -30,9 +30,8 @@ Job<double> Loop::time_a_step() {
 int64_t Loop::affordable_steps(double seconds_per_step) const {
   constexpr double forward_share = 0.45;
   constexpr double saving_seconds_per_parameter = 4e-8;
-  const double validation_steps =
-      static_cast<double>(task_.validation_examples() + state_.check_examples) /
-      static_cast<double>(state_.run.batch);
+  const double validation_steps = static_cast<double>(last_examples() + state_.check_examples) /
+                                  static_cast<double>(state_.run.batch);
   const double closing =
       0.05 + validation_steps * forward_share * seconds_per_step +
       saving_seconds_per_parameter * static_cast<double>(task_.model().parameter_count());

@@ -29,6 +29,7 @@ Schedule warmup_then_cosine(const Variable& steps, double final) {
 TrainingRun::TrainingRun(RunOptions options) : options_(std::move(options)) {
   require_count("the step to stop after", options_.stop_after, most_steps);
   require_count("the steps between saves", options_.save_every, most_steps);
+  require_count("the steps between checks", options_.check_every, most_steps);
   if (options_.out.empty()) return;
   require_writable(options_.out);
   const bool is_there = std::filesystem::exists(options_.out);
@@ -69,7 +70,7 @@ double TrainingRun::expected_flops(const TrainingTask& task) const {
 Job<Report> TrainingRun::fit(TrainingTask& task, Device device) const {
   const Hyperparameters run = hyperparameters(task);
   if (earlier_) require_same_task(*earlier_, task);
-  task.model().reset(run.seed);
+  task.initialize(run);
   return run_to_end(std::make_unique<Loop>(options_, run, task, std::move(device)), &earlier_);
 }
 

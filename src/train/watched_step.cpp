@@ -28,6 +28,7 @@ Trainer WatchedStep::compile(double lr, const Device& device) {
   };
   options.device = device;
   options.captures = {"lr", "grad_norm"};
+  if (task_.offers_accuracy()) options.captures.emplace_back("accuracy");
   return compile_training(
       task_.model(), optimizer, [this](const Tensors& batch) { return watch(task_.loss(batch)); },
       options);
@@ -46,11 +47,12 @@ Result WatchedStep::take(const Hyperparameters& run, int64_t step) {
   return trainer_.call(batch_);
 }
 
-Progress WatchedStep::read(const Result& result, Progress progress) {
+Progress WatchedStep::read(const Result& result, Progress progress) const {
   if (result.item(2) != 0) report_explosion(static_cast<int64_t>(result.item(2)));
   progress.loss = result.item(1);
   progress.lr = result.item("lr");
   progress.grad_norm = result.item("grad_norm");
+  if (task_.offers_accuracy()) progress.accuracy = result.item("accuracy");
   return progress;
 }
 

@@ -15,7 +15,7 @@ class WatchedStep {
   /// Trains on the batch of this step, counted from 0.
   Result take(const Hyperparameters& run, int64_t step);
   /// Fills in the loss, the rate and the gradient's norm. Throws Diverged.
-  static Progress read(const Result& result, Progress progress);
+  Progress read(const Result& result, Progress progress) const;
 
   void set_length(int64_t steps) const;
   /// While it idles, steps take their usual time but leave the weights alone.
@@ -24,6 +24,7 @@ class WatchedStep {
   void rewind() const;
 
   NamedVariables state() const;
+  NamedVariables trained() const { return trainer_.trained(); }
   Result mean_loss() const { return mean_loss_.read(); }
 
  private:

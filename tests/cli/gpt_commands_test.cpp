@@ -27,12 +27,17 @@ class GptCommands : public testing::Test {
 };
 
 TEST_F(GptCommands, TrainThenUseTheModel) {
-  const auto trained = train("text.txt --out m --steps 300 --lr 0.01 --log log --json").json();
+  const auto trained = train("text.txt --out m --steps 300 --log log --json").json();
   EXPECT_EQ(trained["steps"], 300);
   EXPECT_EQ(trained["device"], "cpu");
   EXPECT_LT(trained["val_loss"],
             1.0);  // a guess costs ln 17, and the text holds about 0.6 nats a character
-  EXPECT_EQ(folder.shell("tail -n 1 log").json()["step"], 300);
+  const auto line = folder.shell("tail -n 1 log").json();
+  EXPECT_EQ(line["step"], 300);
+  for (const char* key :
+       {"loss", "accuracy", "perplexity", "grad_norm", "tokens_per_second", "val_perplexity"})
+    EXPECT_GT(line[key], 0.05) << key;
+  EXPECT_GE(line["sample"].get<std::string>().size(), 64U);
 
   EXPECT_NEAR(folder.shell("fusegrad eval m text.txt --json").json()["loss"], trained["val_loss"],
               0.1);
@@ -50,6 +55,32 @@ TEST_F(GptCommands, TrainThenUseTheModel) {
   const Outcome unseen = folder.shell("fusegrad generate m --prompt 'the Ω' --tokens 5");
   EXPECT_EQ(unseen.status, 0);
   EXPECT_TRUE(contains(unseen.err, {"never saw: Ω"}));
+}
+
+TEST_F(GptCommands, EachOptimiserAndTokenizerLearnsAndResumesExactly) {
+  folder.write("words.txt", "the\ncat\na\n");
+  for (const std::string choice :
+       {"--optimizer sgd --no-qk-norm --tokenizer words.txt",
+        "--optimizer adam --bias --tied-head --dropout 0.1",
+        "--recipe classic --optimizer muon --activation swiglu --key-heads 2",
+        "--vocab 270 --recompute"}) {
+    const std::string command = "text.txt --steps 60 --force --json " + choice;
+    const double before = train(command + " --out parts --stop-after 1").json()["val_loss"];
+    EXPECT_LT(train(command + " --out whole").json()["val_loss"], before - 0.3) << choice;
+    EXPECT_EQ(train("text.txt --out parts --resume " + choice).status, 0);
+    EXPECT_TRUE(folder.read("parts") == folder.read("whole")) << choice;
+  }
+}
+
+TEST_F(GptCommands, ASmallTextIsNotLearntByHeart) {
+  // A word is one of ten and takes 4 characters with its space, so no model can truly get below ln
+  // 10 / 4.
+  folder.write("small.txt", word_salad(600));
+  const auto trained =
+      folder.shell("cat small.txt | fusegrad train gpt /dev/stdin --out m --json").json();
+  const double entropy = std::log(10) / 4;
+  EXPECT_GT(trained["train_loss"], entropy - 0.03);
+  EXPECT_LT(trained["val_loss"], entropy + 0.12);
 }
 
 TEST_F(GptCommands, BadInputGivesOneMessageAndHarmsNothing) {

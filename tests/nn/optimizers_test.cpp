@@ -110,5 +110,26 @@ TEST(Initializers, HaveTheirSpread) {
   }
 }
 
+// Of a diagonal gradient, the singular values can be read off the step.
+TEST(QuickMuon, BringsSingularValuesNearOne) {
+  for (const Shape& shape : {Shape{5, 8}, Shape{8, 5}}) {
+    Module model;
+    const Parameter weight(&model, "w", shape, init::constant(0));
+    Array gradient(shape);
+    for (int i = 0; i < 5; ++i)
+      gradient.floats()[i * shape[1] + i] = std::pow(-0.3F, static_cast<float>(i));
+    compile_training(model, Muon{.lr = 1, .quick = true},
+                     [&](const Tensor& g) { return sum(weight * g); },
+                     {.device = test_device("cpu")})(gradient);
+    const Array moved = weight.read().array();
+    for (int64_t i = 0; i < moved.size(); ++i) {
+      const double wanted = gradient.floats()[i] == 0 ? 0 : gradient.floats()[i] > 0 ? -1 : 1;
+      EXPECT_NEAR(moved.floats()[i] / std::sqrt(std::max(1.0, static_cast<double>(shape[0]) /
+                                                                  static_cast<double>(shape[1]))),
+                  wanted, 0.58 * std::abs(wanted));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace fg::test

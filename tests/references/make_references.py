@@ -8,6 +8,7 @@ from unittest import mock
 
 import duckdb
 import torch
+from make_text_references import write_text_references
 from safetensors.torch import save_file
 from torch import nn, optim
 
@@ -160,6 +161,8 @@ def write_parquet():
         rows = f"(0.25::FLOAT, 1, 'a rather long name'), ({size}, 2, 'b'), (-3, 3, 'b')"
         table = duckdb.sql(f"SELECT * FROM (VALUES {rows}) t(size, count, kind)")
         table.write_parquet(str(FOLDER / f"{name}.parquet"))
+    chat = "[{'role': 'user', 'content': 'a \"b\"'}, {'role': 'assistant', 'content': 'c'}]"
+    duckdb.sql(f"SELECT 1 AS id, {chat} AS messages").write_parquet(str(FOLDER / "chat.parquet"))
 
 
 def write_half_precision():
@@ -178,3 +181,4 @@ if __name__ == "__main__":
     write_optimizer_steps()
     write_half_precision()
     write_parquet()
+    write_text_references()

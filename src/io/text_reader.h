@@ -1,0 +1,48 @@
+// A text file, block by block: checked to be UTF-8, with no byte-order mark, and with "\n" for
+// every kind of line end.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "io/spool.h"
+
+namespace fg {
+
+class TextReader {
+ public:
+  explicit TextReader(const std::filesystem::path& path);
+  /// From a copy of a file that could be read only once.
+  TextReader(std::string name, std::shared_ptr<const Spool> copy);
+
+  const std::string& name() const { return name_; }
+  /// Appends some whole characters. Returns false at the end. Throws InputError, with the line, and
+  /// LimitError once `text` has more than `most_text_bytes`.
+  bool append_to(std::string& text);
+  std::string read_rest(std::string start = "");
+
+ private:
+  std::string name_;
+  std::function<int64_t(std::span<char>)> read_;
+  std::string block_;  // between calls, the first bytes of a character
+  int64_t lines_ = 0;
+  bool is_first_ = true;
+  bool after_return_ = false;
+};
+
+void require_text_within_limit(std::string_view name, uintmax_t bytes);
+
+/// Folders become their visible files, in the order of their paths; binary ones go to `skipped`.
+struct FoundFiles {
+  struct File {
+    std::filesystem::path path;
+    bool was_named;
+  };
+
+  explicit FoundFiles(const std::vector<std::filesystem::path>& paths, bool with_parquet = false);
+
+  std::vector<File> files;
+  std::vector<std::filesystem::path> skipped;
+};
+
+}  // namespace fg
