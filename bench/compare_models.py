@@ -63,7 +63,8 @@ def check_published(name: str, folder: Path) -> None:
     own_error = (exact(greedy).logits - model(greedy).logits).abs().max()
     print(
         f"{name}: on those too, within {logit_error(ours, model, longer, folder):.1e}; "
-        f"from float64, fusegrad is {logit_error(ours, exact, longer, folder):.1e} and transformers {own_error:.1e}"
+        f"from float64, fusegrad is {logit_error(ours, exact, longer, folder):.1e} "
+        f"and transformers {own_error:.1e}"
     )
     if tokenizer.chat_template:
         question = "Name three rivers."

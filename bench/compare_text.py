@@ -1,11 +1,9 @@
 """Times generation beside `transformers`, BPE beside `tokenizers`, and the way to a given loss."""
 
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,19 +12,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from contenders import BENCH, fusegrad
-
-
-def seconds_of(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def medians(rounds: int, *measures: Callable[[], float]) -> list[float]:
-    """They take turns, so that a busy machine slows all alike."""
-    turns = [[measure() for measure in measures] for _ in range(rounds)]
-    return [statistics.median(each) for each in zip(*turns, strict=True)]
+from contenders import BENCH, fusegrad, medians, seconds_of
 
 
 def time_generation(
@@ -51,9 +37,8 @@ def time_generation(
         ),
     )
     gigabytes = 4e-9 * sum(p.numel() for key, p in model.named_parameters() if "wpe" not in key)
-    print(
-        f"| {name} | {batch} | {rate:,.0f} | {peer:,.0f} | {rate / peer:.2f}x | {rate / batch * gigabytes:.0f} |"
-    )
+    speeds = f"{rate:,.0f} | {peer:,.0f} | {rate / peer:.2f}x | {rate / batch * gigabytes:.0f}"
+    print(f"| {name} | {batch} | {speeds} |")
 
 
 def compare_generation(names: list[str], rounds: int) -> None:

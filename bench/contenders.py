@@ -4,8 +4,11 @@ import json
 import math
 import os
 import re
+import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +24,18 @@ TORCH_WITH_AVX2 = {
 }
 
 Measurement = dict[str, Any]
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def medians(rounds: int, *measures: Callable[[], float]) -> list[float]:
+    """They take turns, so that a busy machine slows all alike."""
+    turns = [[measure() for measure in measures] for _ in range(rounds)]
+    return [statistics.median(each) for each in zip(*turns, strict=True)]
 
 
 def fusegrad(*arguments: object, text: str | None = None) -> Measurement:

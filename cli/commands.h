@@ -7,6 +7,7 @@ namespace cli {
 
 void add_devices(CLI::App& app);
 void add_train_gpt(CLI::App& train);
+void add_train_classifier(CLI::App& train);
 void add_train_mlp(CLI::App& train);
 void add_train_cnn(CLI::App& train);
 void add_train_tokenizer(CLI::App& train);

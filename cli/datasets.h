@@ -15,8 +15,15 @@ struct DataSource {
   std::filesystem::path labels;
 };
 
-/// The accuracy and the worst confusions, or the errors of a fitted number.
-Json assessment_json(const fg::Assessment& assessment, const fg::Schema& schema);
-std::string assessment_text(const fg::Assessment& assessment, const fg::Schema& schema);
+/// Roughly, for choosing a device.
+double classifying_flops(const fg::TextClassifier& model, size_t texts);
+void add_separator_option(CLI::App& command, std::optional<std::string>& separator);
+
+/// The accuracy and the worst confusions or, without classes, the errors of a fitted number.
+void print_assessment(const fg::Assessment& assessment, const std::vector<std::string>& classes,
+                      bool json);
+/// The end of `train`. `result` is what the session gave.
+void report_validation(const fg::Assessment& assessment, const std::vector<std::string>& classes,
+                       bool was_held_out, Json result, bool json);
 
 }  // namespace cli

@@ -13,6 +13,7 @@ struct EvalCommand {
   GptInput input;
   TextInput text;
   std::optional<int64_t> context;
+  std::optional<std::string> separator;
   DataSource source;
   ComputeOptions compute;
 
@@ -42,23 +43,35 @@ struct EvalCommand {
 
   void evaluate_predictor(const fg::ModelFile& file) {
     fg::Predictor model(file);
-    if (text.paths.size() > 1)
-      throw fg::InputError(
-          "this model is measured on one file at a time; name IDX labels with --labels");
     source.options.schema = model.schema();
     const fg::Dataset data = source.read(text.paths[0]);
     model.place_on(
         compute.open_device(model.network().training_flops / 3 * static_cast<double>(data.size())));
-    const fg::Assessment assessment = model.assess(data).get();
-    if (compute.json) return print_json(assessment_json(assessment, model.schema()));
-    std::cout << assessment_text(assessment, model.schema());
+    print_assessment(model.assess(data).get(), model.schema().classes, compute.json);
+  }
+
+  void evaluate_classifier(const fg::ModelFile& file) const {
+    const fg::TextClassifier model(file);
+    const fg::LabelledTexts data = fg::read_labelled_texts(
+        text.paths[0], {text.options.column, source.options.label, separator}, model.labels());
+    if (const size_t known = model.labels().classes.size(); data.classes.size() > known) {
+      note(
+          std::format("the model does not know {} of the classes, such as '{:.40}'; their texts "
+                      "count as mistakes",
+                      data.classes.size() - known, data.classes[known]));
+    }
+    model.place_on(compute.open_device(classifying_flops(model, data.texts.size())));
+    print_assessment(model.assess(data).get(), data.classes, compute.json);
   }
 
   void run() {
     if (input.is_foreign() || !input.adapter.empty()) return evaluate_language_model();
-    const fg::ModelFile file(input.name);
-    return file.kind() == "gpt" || file.kind() == "adapter" ? evaluate_language_model()
-                                                            : evaluate_predictor(file);
+    const fg::ModelFile file = fg::open_model_file(input.name);
+    if (file.kind() == "gpt" || file.kind() == "adapter") return evaluate_language_model();
+    if (text.paths.size() > 1)
+      throw fg::InputError(
+          "this model is measured on one file at a time; name IDX labels with --labels");
+    return file.kind() == "classifier" ? evaluate_classifier(file) : evaluate_predictor(file);
   }
 };
 
@@ -78,6 +91,7 @@ void add_eval(CLI::App& app) {
   command.add_option("--context", self->context, "For a GPT: the length of its windows")
       ->check(between(1, 1e9));
   self->source.add_label_options(command);
+  add_separator_option(command, self->separator);
   self->compute.add_to(command);
   command.callback([self] { self->run(); });
 }

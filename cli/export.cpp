@@ -18,8 +18,16 @@ struct ExportCommand {
   bool json = false;
 
   void write() const {
+    if (format == "vocabulary") {
+      const std::optional<fg::UnigramTokenizer> tokenizer =
+          fg::TextClassifier::open(input.name).tokenizer();
+      if (!tokenizer)
+        throw fg::InputError(
+            std::format("{} reads only n-grams, and so has no vocabulary", input.name));
+      return fg::write_text(out, tokenizer->table());
+    }
     if (!input.is_foreign() && input.adapter.empty() && !adapter_only && format == "fusegrad") {
-      if (const fg::ModelFile file(input.name); file.kind() != "gpt")
+      if (const fg::ModelFile file = fg::open_model_file(input.name); file.kind() != "gpt")
         return fg::export_model_file(file, out, bits);
     }
     const fg::StoredGpt model = input.open();
@@ -33,10 +41,10 @@ struct ExportCommand {
     if (adapter_only && format != "fusegrad")
       throw fg::InputError("an adapter alone can be written only with --format fusegrad");
     require_free(out, force, {input.name, input.adapter});
-    if (format == "fusegrad") fg::require_writable(out);
+    if (format != "huggingface") fg::require_writable(out);
     write();
     const auto bytes =
-        static_cast<int64_t>(file_size(format == "fusegrad" ? out : out / "model.safetensors"));
+        static_cast<int64_t>(file_size(format != "huggingface" ? out : out / "model.safetensors"));
     if (json) return print_json({{"bytes", bytes}, {"bits", bits}, {"format", format}});
     std::cout << std::format("{}: {} bytes\n", out.string(), with_commas(bytes));
   }
@@ -55,7 +63,7 @@ void add_export(CLI::App& app) {
       ->check(CLI::IsMember({32, 16, 8, 4}))
       ->capture_default_str();
   command.add_option("--format", self->format)
-      ->check(CLI::IsMember({"fusegrad", "huggingface"}))
+      ->check(CLI::IsMember({"fusegrad", "huggingface", "vocabulary"}))
       ->capture_default_str();
   self->input.add_adapter_option(command);
   command.add_flag("--adapter-only", self->adapter_only,

@@ -21,7 +21,7 @@ struct InspectCommand {
         entries[name] = {"F32", weight.read().shape(), 0, 0};
       return {model.metadata(), entries};
     }
-    const fg::ModelFile file(input.name);
+    const fg::ModelFile file = fg::open_model_file(input.name);
     if (file.metadata().contains("kind")) file.kind();
     for (const auto& [name, entry] : file.entries()) file.verify(name);
     return {file.metadata(), file.entries()};

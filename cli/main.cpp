@@ -20,11 +20,30 @@ void add_train(CLI::App& app) {
   train.require_subcommand(0, 1);
   train.callback([&train] {
     if (train.get_subcommands().empty())
-      throw fg::InputError("say what to train: gpt, mlp, cnn or tokenizer");
+      throw fg::InputError("say what to train: gpt, classifier, mlp, cnn or tokenizer");
   });
-  for (const auto add :
-       {cli::add_train_gpt, cli::add_train_mlp, cli::add_train_cnn, cli::add_train_tokenizer})
+  for (const auto add : {cli::add_train_gpt, cli::add_train_classifier, cli::add_train_mlp,
+                         cli::add_train_cnn, cli::add_train_tokenizer})
     add(train);
+}
+
+/// CLI11 takes "[a,b]" for a list of two. A mark at the end keeps such text
+/// whole.
+void parse_verbatim(CLI::App& app, std::vector<std::string> arguments) {
+  static constexpr char mark = '\0';
+  for (std::string& argument : arguments) {
+    if (argument.ends_with(']')) argument += mark;
+  }
+  const std::function<void(CLI::App*)> unmark = [&](CLI::App* command) {
+    for (CLI::Option* option : command->get_options()) {
+      if (option->get_type_size() == 0) continue;
+      option->transform([](const std::string& text) { return text.substr(0, text.find(mark)); });
+    }
+    std::ranges::for_each(command->get_subcommands({}), unmark);
+  };
+  unmark(&app);
+  std::ranges::reverse(arguments);
+  app.parse(std::move(arguments));
 }
 
 int run(int argc, char** argv) {
@@ -37,7 +56,7 @@ int run(int argc, char** argv) {
         cli::add_eval, cli::add_export, cli::add_tokenize, cli::add_inspect, cli::add_bench})
     add(app);
   try {
-    app.parse(argc, argv);
+    parse_verbatim(app, {argv + 1, argv + argc});
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {

@@ -5,9 +5,11 @@
 
 namespace cli {
 
-void print_json(const Json& object) {
-  std::cout << object.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n';
+std::string json_text(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
+
+void print_json(const Json& object) { std::cout << json_text(object) << '\n'; }
 
 void note(std::string_view message) { std::cerr << printable(message) << '\n'; }
 

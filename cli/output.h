@@ -8,6 +8,7 @@ namespace cli {
 
 using Json = nlohmann::ordered_json;
 
+std::string json_text(const Json& value);
 void print_json(const Json& object);
 void note(std::string_view message);
 

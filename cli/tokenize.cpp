@@ -63,10 +63,7 @@ void add_tokenize(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("tokenize", "Print the token ids of texts");
   command.add_option("MODEL", self->input.name, "A GPT, a tokenizer.json or a word list (.txt)")
       ->required();
-  CLI::Option* texts = command.add_option("TEXT", self->texts, "Each gives one line")
-                           ->take_all()
-                           ->allow_extra_args(false)
-                           ->expected(0, -1);
+  CLI::Option* texts = command.add_option("TEXT", self->texts, "Each gives one line")->take_all();
   command.add_option("--file", self->file, "One text; by default, standard input")->excludes(texts);
   command.add_flag("--count", self->counts, "Give only the number of tokens");
   add_json_flag(command, self->json);

@@ -1,6 +1,5 @@
 // `train mlp` and `train cnn`.
 #include <format>
-#include <iostream>
 
 #include "commands.h"
 #include "datasets.h"
@@ -46,16 +45,10 @@ struct TrainPredictorCommand {
     const fg::NetworkConfig config = config_for(data, session.earlier());
     fg::PredictorTask task(std::move(data), config);
     const bool holds_out = task.validation_examples() < task.data().size();
-    Json result = session.fit(
+    const Json result = session.fit(
         task, std::format("{} on {}", is_cnn ? "a CNN" : "an MLP", describe_data(task.data())));
-    if (!holds_out)
-      note(
-          "there are too few examples to hold any out, so these figures are for the training data");
-
-    const fg::Assessment assessment = task.predictor().assess(task.data(), task.held_out()).get();
-    result["validation"] = assessment_json(assessment, task.data().schema);
-    if (options.compute.json) return print_json(result);
-    std::cout << assessment_text(assessment, task.data().schema);
+    report_validation(task.predictor().assess(task.data(), task.held_out()).get(),
+                      task.data().schema.classes, holds_out, result, options.compute.json);
   }
 };
 

@@ -10,6 +10,7 @@ install(TARGETS fusegrad_cli DESTINATION bin)
 install(DIRECTORY include/ DESTINATION include)
 install(FILES LICENSE README.md DESTINATION share/doc/fusegrad)
 install(DIRECTORY docs examples DESTINATION share/doc/fusegrad)
+install(FILES models/emoji/README.md DESTINATION share/doc/fusegrad/models/emoji)
 
 # These are loaded at run time, so no program names them.
 find_library(VULKAN_LIBRARY libvulkan.so.1 REQUIRED)
@@ -30,7 +31,7 @@ install(RUNTIME_DEPENDENCY_SET linked
 
 install(EXPORT fusegrad NAMESPACE fusegrad:: FILE fusegrad-targets.cmake DESTINATION lib/cmake/fusegrad)
 configure_file(cmake/fusegrad-config.cmake.in fusegrad-config.cmake @ONLY)
-write_basic_package_version_file(fusegrad-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(fusegrad-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/fusegrad-config.cmake ${PROJECT_BINARY_DIR}/fusegrad-config-version.cmake
   DESTINATION lib/cmake/fusegrad)
 

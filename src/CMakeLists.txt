@@ -42,12 +42,21 @@ add_layer(huggingface USES ${core} models LIBRARIES nlohmann_json::nlohmann_json
 add_layer(train PUBLIC_API_ONLY USES ${core} models)
 
 # In a batch of files, GCC takes a lambda in a coroutine for a type that a header exposes.
-target_compile_options(fg_models PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+foreach(layer fg_models fg_train)
+  target_compile_options(${layer} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endforeach()
 
 # Highway includes simd.cpp once for each instruction set. On x86: AVX-512, AVX2 and the baseline.
 set_source_files_properties(backends/cpu/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(fg_cpu PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
+
+# ccache cannot see what the assembler includes, so the file's hash is made part of the command.
+set(emoji_model ${PROJECT_SOURCE_DIR}/models/emoji/emoji.safetensors)
+file(SHA1 ${emoji_model} emoji_hash)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${emoji_model})
+set_source_files_properties(io/builtin_models.cpp PROPERTIES
+  COMPILE_DEFINITIONS "FUSEGRAD_EMOJI_MODEL=\"${emoji_model}\";FUSEGRAD_EMOJI_HASH=${emoji_hash}")
 
 cmake_path(GET DUCKDB_LIBRARY FILENAME duckdb_file)
 target_compile_definitions(fg_io PRIVATE FUSEGRAD_DUCKDB_LIBRARY="${duckdb_file}")

@@ -33,16 +33,38 @@ class Confusions {
     int64_t count;
   };
 
-  void add(int32_t actual, int32_t predicted) { ++counts_[{actual, predicted}]; }
+  void add(int32_t actual, int32_t predicted) { add({&actual, 1}, {&predicted, 1}); }
+  /// For several labels. The first that is predicted is the likeliest, and is right if it is any of
+  /// them.
+  void add(std::span<const int32_t> actual, std::span<const int32_t> predicted);
 
   double accuracy() const;
   /// The mean F1 over the classes that occur or are predicted.
   double macro_f1() const;
+  /// The F1 of all labels together.
+  double micro_f1() const;
   /// The most frequent mistakes, at most `count`.
   std::vector<Entry> worst(size_t count) const;
 
  private:
-  std::map<std::pair<int32_t, int32_t>, int64_t> counts_;
+  struct Tally {
+    double hits = 0;
+    double mentions = 0;  // as actual and as predicted
+  };
+
+  std::map<std::pair<int32_t, int32_t>, int64_t> mistakes_;
+  std::map<int32_t, Tally> tallies_;
+  double examples_ = 0, right_ = 0;
+};
+
+struct Assessment {
+  Evaluation evaluation;
+  Confusions confusions;
+  /// For a fitted number: the mean absolute error, and the share of the variance that is explained.
+  double absolute_error = 0, r_squared = 0;
+  /// For a text classifier: how far its first choice's probability is from how often that is right,
+  /// on average over ten bands of probability.
+  std::optional<double> calibration_error{};
 };
 
 }  // namespace fg

@@ -1,6 +1,7 @@
 // The whole library.
 #pragma once
 
+#include "fusegrad/classifier_task.h"
 #include "fusegrad/error.h"
 #include "fusegrad/gpt_task.h"
 #include "fusegrad/layers.h"

@@ -28,6 +28,8 @@ class ModelFile {
   };
 
   explicit ModelFile(const std::filesystem::path& path);
+  /// From its bytes. The name is for messages.
+  ModelFile(std::string bytes, const std::string& name);
 
   const std::map<std::string, Entry, std::less<>>& entries() const { return entries_; }
   /// F64, F32, F16, BF16 and packed tensors become f32; I32 stays. Floats must be finite.
@@ -69,6 +71,9 @@ class ModelFile {
   std::map<std::string, uint32_t, std::less<>> checksums_;
   Metadata metadata_;
 };
+
+/// A path, or "builtin:emoji".
+ModelFile open_model_file(const std::string& name);
 
 /// Replaces the file atomically: it is never seen half written. Throws Diverged, and writes
 /// nothing, if a float is not finite. With 16, 8 or 4 `bits`, matrices are rounded to take less

@@ -136,6 +136,9 @@ Tensor merge_heads(const Operand& x);
 
 /// table[ids]: [rows, ...] and [...ids] give [...ids, ...].
 Tensor embedding(const Operand& table, const Operand& ids);
+/// The sum of weights * table[ids] over the last axis of the two, without storing the rows:
+/// [rows, width] and [..., picks] give [..., width]. A weight of 0 is padding, and costs little.
+Tensor embedding_bag(const Operand& table, const Operand& ids, const Operand& weights);
 /// Picks along `axis`. On the other axes, `x` and `ids` broadcast.
 Tensor take_along_axis(const Operand& x, const Operand& ids, int axis);
 /// The f32 [...ids, classes].

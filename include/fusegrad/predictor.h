@@ -42,13 +42,6 @@ struct Scaling : Module {
   Parameter mean, deviation;
 };
 
-struct Assessment {
-  Evaluation evaluation;
-  Confusions confusions;
-  /// For a fitted number: the mean absolute error, and the share of the variance that is explained.
-  double absolute_error = 0, r_squared = 0;
-};
-
 /// A network, with all that it needs to read data. It must outlive its jobs, and so must the
 /// datasets.
 class Predictor : public Module {

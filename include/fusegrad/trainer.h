@@ -57,8 +57,9 @@ class Trainer {
 
   /// All but the weights that an exact continuation needs, under `optimizer.*`.
   NamedVariables state() const;
-  /// The parameters that it changes.
-  NamedVariables trained() const;
+  /// The parameters that fit one of the frozen patterns, and all others.
+  const NamedVariables& frozen() const;
+  const NamedVariables& unfrozen() const;
   /// The compiled step, for its listing and its profile.
   const Function& function() const;
 

@@ -46,6 +46,8 @@ class TrainingTask {
   virtual int64_t validation_examples() const = 0;
   /// The last validation stops at this many examples, or at a tenth of those that were trained on.
   virtual int64_t enough_examples() const { return validation_examples(); }
+  /// A rise of the validation loss by less than this share of it is chance, and not a worsening.
+  virtual double validation_noise() const { return 0; }
 
   /// `steps` is the length of the run, an i32 scalar that a time budget may change.
   virtual Recipe recipe(double lr, const Variable& steps) const = 0;

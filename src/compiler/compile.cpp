@@ -1,5 +1,6 @@
 #include "compiler/compile.h"
 
+#include "compiler/expand_bags.h"
 #include "compiler/expand_slice_updates.h"
 #include "compiler/expand_top_k.h"
 #include "compiler/fuse.h"
@@ -15,7 +16,8 @@
 namespace fg {
 
 Plan compile_graph(const Graph& graph, const Target& target, bool fused) {
-  Graph prepared = expand_slice_updates(target.has_top_k ? graph : expand_top_k(graph));
+  Graph prepared =
+      expand_slice_updates(target.has_serial_kernels ? graph : expand_bags(expand_top_k(graph)));
   prepared = simplify(prepared, fused ? Simplification::Full : Simplification::Essential);
   check_tensor_sizes(prepared, target);
   if (fused) {

@@ -55,6 +55,9 @@ class Fuser {
         return add_matmul(id);
       case Op::Scatter:
         return add_scatter(id);
+      case Op::Bag:
+      case Op::Unbag:
+        return add_bag(id);
       case Op::Scan:
         return add_scan(id);
       case Op::TopK:
@@ -205,6 +208,24 @@ class Fuser {
                          .ids = operand(node.inputs[1], updates.range(0, 2)),
                          .updates = operand(node.inputs[0], updates, true),
                          .program = {}},
+           id);
+  }
+
+  void add_bag(NodeId id) {
+    const Node& node = graph_[id];
+    const auto input = [&](int position) {
+      return operand(node.inputs[position], graph_[node.inputs[position]].shape, true);
+    };
+    const Shape& picks = graph_[node.inputs[1]].shape;
+    const bool transposed = node.op == Op::Unbag;
+    append(BagKernel{transposed,
+                     picks[0],
+                     picks[1],
+                     (transposed ? node : graph_[node.inputs[0]]).shape[0],
+                     input(0),
+                     input(1),
+                     input(2),
+                     {}},
            id);
   }
 

@@ -80,6 +80,10 @@ void for_each_access(const Kernel& kernel, const AccessVisitor& visit) {
                    visit(scatter.ids, false);
                    visit(scatter.updates, false);
                  },
+                 [&](const BagKernel& bag) {
+                   for (const Access* input : {&bag.source, &bag.ids, &bag.weights})
+                     visit(*input, false);
+                 },
                  [&](const ScanKernel& scan) {
                    visit(scan.input, false);
                    visit(scan.output, true);

@@ -108,6 +108,15 @@ struct TopKKernel {
   Access positions;  // [rows, k]
 };
 
+/// Only for a target that has it. The epilogue's grid is [bags, cols] or, transposed, [rows, cols].
+struct BagKernel {
+  bool transposed;
+  int64_t bags, picks, rows;
+  Access source;        // the table or, transposed, [bags, cols]
+  Access ids, weights;  // [bags, picks]; like the source, with contiguous rows
+  Program program;
+};
+
 /// Every access has the axes [batch, heads, time, size]. Except in the mask, each is a single mode
 /// and the last is contiguous.
 struct AttentionKernel {
@@ -125,7 +134,7 @@ struct AttentionKernel {
 };
 
 using Kernel = std::variant<MapKernel, RowKernel, MatmulKernel, ScatterKernel, ScanKernel,
-                            TopKKernel, AttentionKernel>;
+                            TopKKernel, BagKernel, AttentionKernel>;
 
 struct Buffer {
   enum Role : uint8_t { Temporary, Input, Output, State };

@@ -74,6 +74,10 @@ std::string summary(const Kernel& kernel) {
           [](const ScatterKernel& k) {
             return std::format("scatter {} into {}x{}", k.count, k.program.rows, k.program.cols);
           },
+          [](const BagKernel& k) {
+            return std::format("{} {}x{} of {}x{}", k.transposed ? "unbag" : "bag", k.bags, k.picks,
+                               k.rows, k.program.cols);
+          },
           [](const ScanKernel& k) {
             return std::format("scan {}x{}x{}", k.outer, k.length, k.inner);
           },

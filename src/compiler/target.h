@@ -34,7 +34,8 @@ struct Target {
   int64_t matmul_chunk = 1;
   /// Whether many updates to a small table go to partial tables first.
   bool stages_scatters = false;
-  bool has_top_k = false;
+  /// Whether it has the kernels that go through their data one by one: top-k and bags.
+  bool has_serial_kernels = false;
 };
 
 }  // namespace fg

@@ -170,6 +170,9 @@ class Backward {
         return to_x([&] { return scatter(g, input(node, 1), x.size(1)); });
       case Op::Scatter:
         return to_x([&] { return gather(g, input(node, 1)); });
+      case Op::Bag:
+      case Op::Unbag:
+        return through_bag(node, g);
       case Op::UpdateSlice:
         return through_update(node, g);
       case Op::Result:
@@ -223,6 +226,18 @@ class Backward {
         fail("with_gradient", "gradient {}, of shape {}, fits no input", i, gradient.shape());
       send(custom.inputs[i++], [&] { return gradient; });
     }
+  }
+
+  void through_bag(const Node& node, const Tensor& g) {
+    const bool is_bag = node.op == Op::Bag;
+    const Tensor x = input(node, 0);
+    send(node.inputs[0], [&] {
+      return emit({.op = is_bag ? Op::Unbag : Op::Bag, .dtype = node.dtype, .shape = x.shape()},
+                  {g, input(node, 1), input(node, 2)});
+    });
+    send(node.inputs[2], [&] {
+      return sum(gather_rows(is_bag ? x : g, input(node, 1)) * unsqueeze(is_bag ? g : x, 1), 2);
+    });
   }
 
   void through_update(const Node& node, const Tensor& g) {

@@ -28,6 +28,9 @@ enum class Op : uint8_t {
   Matmul,     // [..., m, k] and [..., k, n] with equal leading sizes
   Gather,     // table [b, rows, c] and ids [b, n] give [b, n, c]; ids are clamped
   Scatter,    // its transpose: updates [b, n, c] and ids [b, n] are summed into [b, rows, c]
+  Bag,        // table [rows, c], ids and weights [n, k] give [n, c]: weighted sums of rows; ids are
+              // clamped
+  Unbag,      // its transpose: [n, c], ids and weights give [rows, c]
   UpdateSlice,    // x, with the second input along `axis` from the third: a start for each first
                   // index
   Attention,      // see AttentionInput; results: the output, and each row's log-sum-exp

@@ -30,6 +30,32 @@ Tensor embedding(const Operand& table, const Operand& ids) {
   return reshape(rows, ids.shape().join(row));
 }
 
+Tensor gather_rows(const Tensor& table, const Tensor& ids) {
+  return reshape(gather(unsqueeze(table, 0), reshape(ids, {1, ids.shape().elements()})),
+                 ids.shape().join({table.size(1)}));
+}
+
+Tensor embedding_bag(const Operand& table, const Operand& ids, const Operand& weights) {
+  require_dtype("embedding_bag", "the ids", ids, DType::i32);
+  for (const Tensor& x : {Tensor(table), Tensor(weights)})
+    require_dtype("embedding_bag", "the table and the weights", x, DType::f32);
+  if (table.rank() != 2 || ids.rank() == 0 ||
+      broadcast_shapes(ids.shape(), weights.shape()) != ids.shape()) {
+    fail("embedding_bag",
+         "expected a table [rows, width], ids [..., picks] and weights like those, but got {}, {} "
+         "and {}",
+         table.shape(), ids.shape(), weights.shape());
+  }
+  require_in_range("embedding_bag", "id", ids, table.size(0));
+  const Shape result = ids.shape().with(-1, table.size(1));
+  if (ids.shape().elements() == 0 || table.size(1) == 0) return zeros(result);
+  const Shape picks{ids.shape().with(-1, 1).elements(), ids.size(-1)};
+  return reshape(
+      emit({.op = Op::Bag, .dtype = DType::f32, .shape = {picks[0], table.size(1)}},
+           {table, reshape(ids, picks), reshape(broadcast_to(weights, ids.shape()), picks)}),
+      result);
+}
+
 Tensor take_along_axis(const Operand& x, const Operand& ids, int axis) {
   axis = checked_axis("take_along_axis", x, axis);
   require_dtype("take_along_axis", "the ids", ids, DType::i32);

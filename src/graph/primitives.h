@@ -30,6 +30,8 @@ Axes inverse_of(const Axes& order);
 /// `size` elements along `axis`, at start, start + step ...
 Tensor strided_slice(const Tensor& x, int axis, int64_t start, int64_t size, int64_t step = 1);
 Tensor gather(const Tensor& table, const Tensor& ids);
+/// [rows, c] and [n, k] give [n, k, c]. The ids are clamped, and not checked.
+Tensor gather_rows(const Tensor& table, const Tensor& ids);
 /// [..., n] and the ids [..., picks] give [..., picks]. The ids are clamped, and not checked.
 Tensor pick_in_rows(const Tensor& x, const Tensor& ids);
 Tensor scatter(const Tensor& updates, const Tensor& ids, int64_t rows);

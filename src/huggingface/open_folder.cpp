@@ -144,7 +144,7 @@ StoredGpt open_gpt(const std::string& name,
     return huggingface::open_folder(download_model(name.substr(3), on_progress));
   std::error_code absent;
   return std::filesystem::is_directory(name, absent) ? huggingface::open_folder(name)
-                                                     : open_gpt(ModelFile(name));
+                                                     : open_gpt(open_model_file(name));
 }
 
 }  // namespace fg

@@ -27,12 +27,17 @@ std::string key_of(const std::string& label) {
 
 }  // namespace
 
-ClassNames::ClassNames(const std::optional<Schema>& schema) : is_fixed_(schema.has_value()) {
-  if (!schema) return;
-  for (int number = 0; const std::string& name : schema->classes) numbers_[key_of(name)] = number++;
+ClassNames::ClassNames(const std::vector<std::string>& known, bool is_fixed)
+    : known_(known), is_fixed_(is_fixed) {
+  // A model made in code may have classes that would be one here; those keep their own spellings.
+  for (int number = 0; const std::string& name : known) {
+    if (!numbers_.emplace(key_of(name), number).second)
+      numbers_[std::format("\n{}", number)] = number;
+    spellings_[name] = {number++, 0};
+  }
 }
 
-float ClassNames::number_of(std::string_view label) {
+int32_t ClassNames::number_of(std::string_view label) {
   auto spelling = spellings_.find(label);
   if (spelling == spellings_.end()) {
     const auto [known, is_new] = numbers_.try_emplace(key_of(std::string(label)), numbers_.size());
@@ -40,41 +45,51 @@ float ClassNames::number_of(std::string_view label) {
       throw InputError(std::format("the model knows no class '{:.40}'", label));
     if (std::ssize(numbers_) > most_classes)
       throw InputError(std::format(
-          "there are more than {} classes; to fit a number, use --regression", most_classes));
+          "there are more than {} classes; is this the right column, or a number to fit?",
+          most_classes));
     spelling = spellings_.emplace(label, Spelling{known->second, 0}).first;
   }
   ++spelling->second.uses;
-  return static_cast<float>(spelling->second.number);
+  return spelling->second.number;
+}
+
+ClassNames::Sorted ClassNames::sorted() const {
+  std::vector<std::pair<int64_t, std::string>> most_used(numbers_.size());
+  for (const auto& [text, spelling] : spellings_)
+    most_used[spelling.number] = std::max(most_used[spelling.number], {spelling.uses, text});
+  std::vector<std::tuple<int64_t, double, std::string, int>> order;
+  order.reserve(numbers_.size());
+  for (const auto& [key, number] : numbers_)
+    order.emplace_back(std::min<int64_t>(number, std::ssize(known_)),
+                       parse_number(key).value_or(INFINITY), key, number);
+  std::ranges::sort(order);
+
+  Sorted sorted{{}, std::vector<int32_t>(order.size())};
+  for (const auto& [place, value, key, number] : order) {
+    sorted.positions[number] = static_cast<int32_t>(sorted.names.size());
+    sorted.names.push_back(number < std::ssize(known_) ? known_[number] : most_used[number].second);
+  }
+  return sorted;
 }
 
 void ClassNames::finish(Dataset& dataset) const {
   if (is_fixed_) return;
-  std::vector<std::tuple<double, std::string, int>> sorted;
-  bool has_fraction = false;
-  for (const auto& [key, number] : numbers_) {
-    const double value = parse_number(key).value_or(INFINITY);
-    has_fraction = has_fraction || value != std::floor(value);
-    sorted.emplace_back(value, key, number);
-  }
-  if (sorted.size() < 2)
+  const auto [names, positions] = sorted();
+  const bool has_fraction = std::ranges::any_of(names, [](const std::string& name) {
+    const double value = parse_number(name).value_or(0);
+    return value != std::floor(value);
+  });
+  if (names.size() < 2)
     throw InputError("all examples have the same label, so there is nothing to learn");
-  if (sorted.size() > 20 && (has_fraction || 2 * sorted.size() > dataset.targets.size())) {
+  if (names.size() > 20 && (has_fraction || 2 * names.size() > dataset.targets.size())) {
     throw InputError(
         std::format("{} examples have {} different labels; to fit a number, use --regression, or "
                     "name another column with --label",
-                    dataset.targets.size(), sorted.size()));
+                    dataset.targets.size(), names.size()));
   }
-  std::vector<std::pair<int64_t, std::string>> most_used(sorted.size());
-  for (const auto& [text, spelling] : spellings_)
-    most_used[spelling.number] = std::max(most_used[spelling.number], {spelling.uses, text});
-
-  std::ranges::sort(sorted);
-  std::vector<float> renumbered(sorted.size());
-  for (const auto& [value, key, number] : sorted) {
-    renumbered[number] = static_cast<float>(dataset.schema.classes.size());
-    dataset.schema.classes.push_back(most_used[number].second);
-  }
-  for (float& target : dataset.targets) target = renumbered[static_cast<size_t>(target)];
+  dataset.schema.classes = names;
+  for (float& target : dataset.targets)
+    target = static_cast<float>(positions[static_cast<size_t>(target)]);
 }
 
 }  // namespace fg

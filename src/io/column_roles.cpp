@@ -14,10 +14,6 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> wo
       words, [&](std::string_view word) { return equal_ignoring_case(text, word); });
 }
 
-bool is_row_name(std::string_view column) {
-  return is_one_of(column, {"", "id", "Unnamed: 0", "__index_level_0__"});
-}
-
 class ColumnChooser {
  public:
   ColumnChooser(const Table& table, const std::string& header)
@@ -104,6 +100,10 @@ class ColumnChooser {
 };
 
 }  // namespace
+
+bool is_row_name(std::string_view column) {
+  return is_one_of(column, {"", "id", "Unnamed: 0", "__index_level_0__"});
+}
 
 bool is_missing(std::string_view cell) {
   return is_one_of(cell, {"", "NA", "N/A", "#N/A", "NaN", "null", "?"});

@@ -15,6 +15,8 @@ ColumnRoles choose_columns(const Table& table, const std::string& header,
                            std::span<const std::string_view> first_row,
                            const DatasetOptions& options);
 
+/// Whether a column of this name only numbers the rows.
+bool is_row_name(std::string_view column);
 /// An empty cell, or one of the ways in which programs write that a value is absent.
 bool is_missing(std::string_view cell);
 

@@ -87,6 +87,16 @@ class CsvTable final : public Table {
              (is_mostly_numbers(record) || filled + (record[0].empty() ? 1 : 0) >= usual_fill);
     });
     if (first == records.end()) first = records.begin();
+    // A title may have a separator in it, and so look as wide as a narrow table.
+    const auto names_known = [&](const Record& record) {
+      return record.size() == width && !known_column.empty() &&
+             std::ranges::any_of(record, [&](const std::string& cell) {
+               return equal_ignoring_case(cell, known_column);
+             });
+    };
+    const auto early_end = first + std::min<int64_t>(records.end() - first, 4);
+    if (const auto named = std::find_if(first, early_end, names_known); named != early_end)
+      first = named;
     has_header_ = is_header(*first, first + 1 == records.end() ? Record() : first[1], known_column);
     if (!has_header_ && first != records.begin() && filled_cells(first[-1]) > 1) {
       has_header_ = true;  // one that is too short, which the first row will show

@@ -42,7 +42,8 @@ Dataset read_idx_dataset(const std::filesystem::path& examples, std::filesystem:
                                    examples.string(), shape[0]));
     if (options.schema ? options.schema->is_regression() : options.regression) return dataset;
     ClassNames classes(options.schema);
-    for (float& target : dataset.targets) target = classes.number_of(std::format("{}", target));
+    for (float& target : dataset.targets)
+      target = static_cast<float>(classes.number_of(std::format("{}", target)));
     classes.finish(dataset);
   } catch (const InputError& fault) {
     throw InputError(std::format("{}: {}", labels.string(), fault.what()));

@@ -13,20 +13,23 @@ namespace {
 
 class JsonTable final : public Table {
  public:
-  JsonTable(std::string start, TextReader reader)
-      : text_(std::move(start)), reader_(std::move(reader)) {
-    if (equal_ignoring_case(std::filesystem::path(reader_.name()).extension().string(), ".json"))
-      take_document();
+  JsonTable(std::string start, TextReader reader) : name_(reader.name()) {
+    // A file with this extension may also hold lines.
+    if (equal_ignoring_case(std::filesystem::path(name_).extension().string(), ".json")) {
+      start = reader.read_rest(std::move(start));
+      is_document_ = trimmed(start).starts_with('[') || Json::accept(start);
+      if (is_document_) take_document(parse(std::exchange(start, "")));
+    }
+    lines_.emplace(std::move(start), std::move(reader));
     for (int ahead = 0; ahead < 50 && read_record(); ++ahead) {
     }
-    if (records_.empty()) throw InputError(std::format("{}: it is empty", reader_.name()));
+    if (records_.empty()) throw InputError(std::format("{}: it is empty", name_));
     std::set<std::string> keys;
     for (const auto& [line, record] : records_) {
       for (const auto& [key, value] : record.items()) keys.insert(key);
     }
     if (keys.size() > most_columns)
-      throw LimitError(
-          std::format("{}: it has more than {} columns", reader_.name(), most_columns));
+      throw LimitError(std::format("{}: it has more than {} columns", name_, most_columns));
     columns_.assign(keys.begin(), keys.end());
     cells_.resize(columns_.size());
     views_.resize(columns_.size());
@@ -49,17 +52,11 @@ class JsonTable final : public Table {
   }
 
   std::string location() const override {
-    return std::format("{}:{}{}", reader_.name(), is_document_ ? " record " : "", place_);
+    return std::format("{}:{}{}", name_, is_document_ ? " record " : "", place_);
   }
 
  private:
-  /// A file with this extension may also hold lines.
-  void take_document() {
-    text_ = reader_.read_rest(std::move(text_));
-    const size_t first = text_.find_first_not_of(" \t\n");
-    if (first == std::string::npos || (text_[first] != '[' && !Json::accept(text_))) return;
-    is_document_ = true;
-    Json document = parse(std::exchange(text_, ""));
+  void take_document(Json document) {
     if (!document.is_array()) return add(std::move(document));
     for (Json& record : document) {
       ++place_;
@@ -68,27 +65,20 @@ class JsonTable final : public Table {
   }
 
   bool read_record() {
-    while (true) {
-      size_t end = text_.find('\n', next_);
-      if (end == std::string::npos) text_.erase(0, std::exchange(next_, 0));
-      for (size_t searched = text_.size(); end == std::string::npos && reader_.append_to(text_);)
-        end = text_.find('\n', std::exchange(searched, text_.size()));
-      if (next_ >= text_.size()) return false;
-      const std::string_view line = std::string_view(text_).substr(next_, end - next_);
-      next_ += line.size() + (end == std::string::npos ? 0 : 1);
-      place_ = ++lines_;
-      if (line.find_first_not_of(" \t") == std::string_view::npos) continue;
-      add(parse(line));
+    while (const std::optional<std::string_view> line = lines_.value().next()) {
+      place_ = lines_.value().number();
+      if (trimmed(*line).empty()) continue;
+      add(parse(*line));
       return true;
     }
+    return false;
   }
 
   Json parse(std::string_view text) const {
     try {
       return parse_json(text);
     } catch (const InputError& fault) {
-      throw InputError(
-          std::format("{}: {}", is_document_ ? reader_.name() : location(), fault.what()));
+      throw InputError(std::format("{}: {}", is_document_ ? name_ : location(), fault.what()));
     }
   }
 
@@ -101,11 +91,9 @@ class JsonTable final : public Table {
     records_.emplace_back(place_, std::move(record));
   }
 
-  std::string text_;
-  size_t next_ = 0;
-  TextReader reader_;
+  std::string name_;
+  std::optional<LineReader> lines_;
   bool is_document_ = false;
-  int64_t lines_ = 0;
   int64_t place_ = 0;
   std::deque<std::pair<int64_t, Json>> records_;  // read ahead, with their places
   std::vector<std::string> cells_;

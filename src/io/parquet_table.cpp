@@ -94,10 +94,12 @@ class ParquetTable final : public Table {
   std::span<const std::string_view> next_row() override {
     const duckdb::Api& api = duck_.api;
     for (; in_chunk_ == chunk_rows_; in_chunk_ = 0) {
+      if (has_ended_) return {};
       api.destroy_data_chunk(&duck_.chunk);
       duck_.chunk = api.fetch_chunk(duck_.result);
       require_no_error(api.result_error(&duck_.result));
-      if (!duck_.chunk) return {};
+      has_ended_ = duck_.chunk == nullptr;
+      if (has_ended_) return {};
       chunk_rows_ = api.data_chunk_get_size(duck_.chunk);
       for (size_t column = 0; column < vectors_.size(); ++column)
         vectors_[column] = api.vector_get_data(api.data_chunk_get_vector(duck_.chunk, column));
@@ -128,6 +130,7 @@ class ParquetTable final : public Table {
   uint64_t chunk_rows_ = 0;
   uint64_t in_chunk_ = 0;
   uint64_t row_ = 0;
+  bool has_ended_ = false;
 };
 
 }  // namespace

@@ -72,7 +72,11 @@ Number number_under(const ModelFile& file, std::string_view key) {
 ModelFile::ModelFile(const std::filesystem::path& path)
     : path_(path), stream_(std::make_shared<std::ifstream>(open_to_read(path))) {
   read_header();
-  safetensors::upgrade(metadata_);
+}
+
+ModelFile::ModelFile(std::string bytes, const std::string& name)
+    : path_(name), stream_(std::make_shared<std::istringstream>(std::move(bytes))) {
+  read_header();
 }
 
 void ModelFile::refuse(std::string_view problem) const {
@@ -121,6 +125,7 @@ void ModelFile::read_header() {
     std::istringstream checksums(listed.mapped());
     for (const auto& [name, place] : entries_) checksums >> checksums_[name];
   }
+  safetensors::upgrade(metadata_);
 }
 
 const ModelFile::Entry& ModelFile::entry(std::string_view name) const {

@@ -68,7 +68,7 @@ Schema schema_of(const Table& table, const ColumnRoles& roles) {
 float class_of(const Table& table, std::string_view cell, size_t column, ClassNames& classes) {
   try {
     if (is_missing(cell)) throw InputError("the label is missing; fill it in, or drop the row");
-    return classes.number_of(cell);
+    return static_cast<float>(classes.number_of(cell));
   } catch (const InputError& fault) {
     table.refuse(column, fault.what());
   }

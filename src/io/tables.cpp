@@ -1,5 +1,6 @@
 #include "io/tables.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "fusegrad/error.h"
@@ -8,19 +9,31 @@
 
 namespace fg {
 
+bool has_table_extension(const std::filesystem::path& path) {
+  return std::ranges::any_of(std::array{".csv", ".tsv", ".parquet", ".jsonl", ".ndjson"},
+                             [&](const char* extension) {
+                               return equal_ignoring_case(path.extension().string(), extension);
+                             });
+}
+
 std::unique_ptr<Table> open_table(const std::filesystem::path& path,
                                   std::string_view known_column) {
+  std::unique_ptr<Table> binary = open_binary_table(path);
+  return binary ? std::move(binary) : open_text_table("", TextReader(path), known_column);
+}
+
+std::unique_ptr<Table> open_binary_table(const std::filesystem::path& path) {
   std::string start(4, ' ');
   std::error_code absent;
   if (is_regular_file(path, absent)) open_to_read(path).read(start.data(), std::ssize(start));
   if (start == "PK\x03\x04")
     throw InputError(
         std::format("{} is a workbook or an archive; save the table as CSV", path.string()));
-  return start == "PAR1" ? open_parquet(path) : open_text_table(TextReader(path), known_column);
+  return start == "PAR1" ? open_parquet(path) : nullptr;
 }
 
-std::unique_ptr<Table> open_text_table(TextReader reader, std::string_view known_column) {
-  std::string start;
+std::unique_ptr<Table> open_text_table(std::string start, TextReader reader,
+                                       std::string_view known_column) {
   reader.append_to(start);
   const size_t first = start.find_first_not_of(" \t\n[");
   const std::string extension = std::filesystem::path(reader.name()).extension().string();

@@ -13,7 +13,12 @@ std::unique_ptr<Table> open_json_table(std::string start, TextReader reader);
 /// Loads DuckDB, which nothing else needs.
 std::unique_ptr<Table> open_parquet(const std::filesystem::path& path);
 /// CSV or JSON, by its first character.
-std::unique_ptr<Table> open_text_table(TextReader reader, std::string_view known_column);
+std::unique_ptr<Table> open_text_table(std::string start, TextReader reader,
+                                       std::string_view known_column);
+/// Nothing for text. Throws for a workbook.
+std::unique_ptr<Table> open_binary_table(const std::filesystem::path& path);
+/// Whether it ends in .csv, .tsv, .parquet, .jsonl or .ndjson.
+bool has_table_extension(const std::filesystem::path& path);
 
 /// "'id', 'text', 'label'"
 std::string list_columns(const Table& table);

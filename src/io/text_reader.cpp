@@ -87,6 +87,18 @@ std::string TextReader::read_rest(std::string start) {
   return start;
 }
 
+std::optional<std::string_view> LineReader::next() {
+  size_t end = text_.find('\n', next_);
+  if (end == std::string::npos) text_.erase(0, std::exchange(next_, 0));
+  for (size_t searched = text_.size(); end == std::string::npos && reader_.append_to(text_);)
+    end = text_.find('\n', std::exchange(searched, text_.size()));
+  if (next_ >= text_.size()) return std::nullopt;
+  const std::string_view line = std::string_view(text_).substr(next_, end - next_);
+  next_ += line.size() + (end == std::string::npos ? 0 : 1);
+  ++number_;
+  return line;
+}
+
 void require_text_within_limit(std::string_view name, uintmax_t bytes) {
   if (bytes <= most_text_bytes) return;
   throw LimitError(std::format("with {}, there is more than the limit of {} of text", name,

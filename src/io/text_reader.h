@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 
 #include "io/spool.h"
 
@@ -28,6 +29,25 @@ class TextReader {
   int64_t lines_ = 0;
   bool is_first_ = true;
   bool after_return_ = false;
+};
+
+/// The lines of a file, one at a time.
+class LineReader {
+ public:
+  /// `start` is what has been taken from the reader already.
+  LineReader(std::string start, TextReader reader)
+      : text_(std::move(start)), reader_(std::move(reader)) {}
+
+  /// Without its end; valid until the next call.
+  std::optional<std::string_view> next();
+  /// Of the last line, from 1.
+  int64_t number() const { return number_; }
+
+ private:
+  std::string text_;
+  size_t next_ = 0;
+  TextReader reader_;
+  int64_t number_ = 0;
 };
 
 void require_text_within_limit(std::string_view name, uintmax_t bytes);

@@ -6,6 +6,7 @@
 #include "io/conversation.h"
 #include "io/files.h"
 #include "io/tables.h"
+#include "io/utf8.h"
 
 namespace fg {
 namespace {
@@ -20,10 +21,7 @@ size_t last_cut(std::string_view text) {
     if ((text[at] == ' ' || text[at] == '\n') && is_visible(at - 1) && is_visible(at + 1))
       return text[at] == ' ' ? at : at + 1;
   }
-  size_t at = text.size() - 1;
-  for (int back = 0; back < 3 && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U; ++back)
-    --at;
-  return at;
+  return std::max<size_t>(first_bytes(text, text.size() - 1).size(), 1);
 }
 
 /// Hands on all but a last short part, which it returns.
@@ -60,7 +58,7 @@ class Reopenable {
 
   TextReader text() const { return copy_ ? TextReader(path_.string(), copy_) : TextReader(path_); }
   std::unique_ptr<Table> table(std::string_view column) const {
-    return copy_ ? open_text_table(text(), column) : open_table(path_, column);
+    return copy_ ? open_text_table("", text(), column) : open_table(path_, column);
   }
 
  private:
@@ -82,8 +80,7 @@ bool is_table_file(const FoundFiles::File& file, const TextOptions& options) {
   if (file.was_named && (has_extension(".json") ||
                          (options.column && !has_extension(".txt") && !has_extension(".md"))))
     return true;
-  return std::ranges::any_of(std::array{".csv", ".tsv", ".parquet", ".jsonl", ".ndjson"},
-                             has_extension);
+  return has_table_extension(file.path);
 }
 
 struct TextColumn {

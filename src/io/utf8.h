@@ -31,6 +31,14 @@ size_t for_each_code_point(std::string_view text, const auto& visit) {
   return at;
 }
 
+/// At most so many bytes, in whole characters.
+inline std::string_view first_bytes(std::string_view text, size_t most) {
+  while (most > 0 && most < text.size() &&
+         (static_cast<unsigned char>(text[most]) & 0xC0U) == 0x80U)
+    --most;
+  return text.substr(0, most);
+}
+
 inline void require_utf8(std::string_view text) {
   const size_t valid = for_each_code_point(text, [](int32_t) {});
   if (valid < text.size())

@@ -17,36 +17,42 @@ Job<std::monostate> for_each_batch(Function function, int64_t batches,
   co_return {};
 }
 
-double Confusions::accuracy() const {
-  double hits = 0;
-  double all = 0;
-  for (const auto& [classes, count] : counts_) {
-    all += static_cast<double>(count);
-    if (classes.first == classes.second) hits += static_cast<double>(count);
+void Confusions::add(std::span<const int32_t> actual, std::span<const int32_t> predicted) {
+  const auto is_actual = [&](int32_t id) { return std::ranges::find(actual, id) != actual.end(); };
+  for (const int32_t id : actual) ++tallies_[id].mentions;
+  for (const int32_t id : predicted) {
+    ++tallies_[id].mentions;
+    if (is_actual(id)) ++tallies_[id].hits;
   }
-  return hits / all;
+  ++examples_;
+  if (predicted.empty() ? actual.empty() : is_actual(predicted[0])) {
+    ++right_;
+  } else if (!actual.empty() && !predicted.empty()) {
+    ++mistakes_[{actual[0], predicted[0]}];
+  }
 }
+
+double Confusions::accuracy() const { return right_ / examples_; }
 
 // F1 = 2 hits / (occurrences + predictions)
 double Confusions::macro_f1() const {
-  std::map<int32_t, double> mentions;
-  for (const auto& [classes, count] : counts_) {
-    for (const int32_t id : {classes.first, classes.second})
-      mentions[id] += static_cast<double>(count);
-  }
   double total = 0;
-  for (const auto& [classes, count] : counts_) {
-    if (classes.first == classes.second)
-      total += 2 * static_cast<double>(count) / mentions[classes.first];
-  }
-  return total / static_cast<double>(mentions.size());
+  for (const auto& [id, tally] : tallies_) total += 2 * tally.hits / tally.mentions;
+  return total / static_cast<double>(tallies_.size());
+}
+
+double Confusions::micro_f1() const {
+  Tally all;
+  for (const auto& [id, tally] : tallies_)
+    all = {all.hits + tally.hits, all.mentions + tally.mentions};
+  return 2 * all.hits / all.mentions;
 }
 
 std::vector<Confusions::Entry> Confusions::worst(size_t count) const {
   std::vector<Entry> mistakes;
-  for (const auto& [classes, times] : counts_) {
-    if (classes.first != classes.second) mistakes.push_back({classes.first, classes.second, times});
-  }
+  mistakes.reserve(mistakes_.size());
+  for (const auto& [classes, times] : mistakes_)
+    mistakes.push_back({classes.first, classes.second, times});
   std::ranges::stable_sort(mistakes, std::greater(), &Entry::count);
   mistakes.resize(std::min(count, mistakes.size()));
   return mistakes;

@@ -68,10 +68,11 @@ struct Trainer::Shared {
     std::vector<NamedParameters> members(options.groups.size());
     for (const auto& [name, parameter] : model.parameters()) {
       const auto fits = [&](const std::string& pattern) { return matches(pattern, name); };
-      if (!parameter.trained() || std::ranges::any_of(options.frozen, fits)) continue;
+      const bool is_frozen = std::ranges::any_of(options.frozen, fits);
+      (is_frozen ? frozen : unfrozen).emplace_back(name, parameter);
+      if (is_frozen || !parameter.trained()) continue;
       const auto group = std::ranges::find_if(options.groups, fits, &ParameterGroup::pattern);
       members[group - options.groups.begin()].emplace_back(name, parameter);
-      trained.emplace_back(name, parameter);
     }
     for (size_t group = 0; group < members.size(); ++group) {
       const Optimizer& optimizer = options.groups[group].optimizer;
@@ -149,7 +150,7 @@ struct Trainer::Shared {
   Function step;
   std::optional<Function> accumulated_update;
   std::vector<Share> shares;
-  NamedVariables trained;
+  NamedVariables frozen, unfrozen;
   std::vector<Variable> rates;  // for each group
   Variable updates{Shape{}, DType::i32, "optimizer.step"};
   int accumulated = 0;  // calls since the last update
@@ -199,7 +200,8 @@ NamedVariables Trainer::state() const {
   return state;
 }
 
-NamedVariables Trainer::trained() const { return shared_->trained; }
+const NamedVariables& Trainer::frozen() const { return shared_->frozen; }
+const NamedVariables& Trainer::unfrozen() const { return shared_->unfrozen; }
 
 const Function& Trainer::function() const { return shared_->step; }
 

@@ -56,6 +56,12 @@ RangeGuard::RangeGuard(Trace& trace) {
 
 void RangeGuard::check_inputs(const Inputs& inputs) const {
   for (const auto& [position, added, check] : on_host_) {
+    // First a pass with no exit, which the compiler can turn into vectors.
+    const auto [shift, bound] =
+        std::array{static_cast<uint32_t>(added), static_cast<uint32_t>(check.bound)};
+    uint32_t outside = 0;
+    for (const uint32_t given : inputs[position].ints()) outside |= given + shift >= bound ? 1 : 0;
+    if (outside == 0) continue;
     for (const int32_t given : inputs[position].ints()) {
       const auto index = static_cast<int32_t>(given + added);
       if ((index < 0 || index >= check.bound) && index != check.ignored) refuse(check, index);

@@ -19,10 +19,10 @@ class ShaderDraft {
   bool add(const Kernel& kernel) {
     append(name_, " + ", summary(kernel));
     writer_.line("// {}", summary(kernel));
-    const auto write = Overloaded{[&](const auto& kind) { return generate(kind, writer_); },
-                                  [](const TopKKernel&) -> Grid {
-                                    throw std::logic_error("top_k was not expanded for a GPU");
-                                  }};
+    const auto write = [&](const auto& kind) -> Grid {
+      if constexpr (requires { generate(kind, writer_); }) return generate(kind, writer_);
+      throw std::logic_error(summary(kernel) + " was not expanded for a GPU");
+    };
     const Grid own =
         writer_.for_workgroups(grid_.workgroups, [&] { return std::visit(write, kernel); });
     grid_ = {own.threads, grid_.workgroups + own.workgroups};

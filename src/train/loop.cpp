@@ -27,7 +27,8 @@ Loop::Loop(const RunOptions& options, const Hyperparameters& run, TrainingTask& 
 Job<Report> Loop::run(const std::optional<ModelFile>& earlier) {
   double seconds_per_step = 0;
   if (options_.deadline) seconds_per_step = co_await time_a_step();
-  if (earlier) restore(*earlier, step_.trained(), fixed_weights(), step_.state(), state_);
+  if (earlier)
+    restore(*earlier, step_.trainer().unfrozen(), step_.trainer().frozen(), step_.state(), state_);
   if (options_.deadline) plan_for_deadline(seconds_per_step);
   if (options_.check_every) state_.check_every = *options_.check_every;
   if (state_.check_every == 0) {
@@ -54,7 +55,7 @@ Job<Report> Loop::run(const std::optional<ModelFile>& earlier) {
                 state_.has_worsened() ? state_.best_step : state_.step,
                 {}};
   if (state_.has_worsened()) {
-    for (size_t i = 0; const auto& [name, weight] : step_.trained())
+    for (size_t i = 0; const auto& [name, weight] : step_.trainer().unfrozen())
       weight.set(std::move(state_.best_weights[i++].second));
   }
   if (!was_interrupted_) report.validation = co_await task_.validate(device_, last_examples());
@@ -65,14 +66,6 @@ Job<Report> Loop::run(const std::optional<ModelFile>& earlier) {
 int64_t Loop::last_examples() const {
   return std::min(task_.validation_examples(),
                   std::max(task_.enough_examples(), state_.run.steps * state_.run.batch / 10));
-}
-
-NamedVariables Loop::fixed_weights() const {
-  const NamedVariables trained = step_.trained();
-  const std::map<std::string_view, Variable> by_name(trained.begin(), trained.end());
-  NamedVariables fixed = task_.model().variables();
-  std::erase_if(fixed, [&](const auto& entry) { return by_name.contains(entry.first); });
-  return fixed;
 }
 
 int64_t Loop::last_step() const {
@@ -131,18 +124,18 @@ Loop::Work Loop::check() {
   co_await report(true, validation);
   if (!std::isfinite(validation.loss)) report_explosion(state_.step);
   state_.last_check = state_.step;
-  if (validation.loss < state_.best_loss) {
-    state_.best_loss = validation.loss;
+  if (validation.loss < state_.best_loss * (1 + task_.validation_noise())) {
+    state_.best_loss = std::min(state_.best_loss, validation.loss);
     state_.best_step = state_.step;
-    state_.best_weights = co_await snapshot(step_.trained());
+    state_.best_weights = co_await snapshot(step_.trainer().unfrozen());
   }
   co_return {};
 }
 
 Loop::Work Loop::save() {
   if (options_.out.empty()) co_return {};
-  NamedArrays weights = co_await snapshot(step_.trained());
-  NamedVariables others = fixed_weights();
+  NamedArrays weights = co_await snapshot(step_.trainer().unfrozen());
+  NamedVariables others = step_.trainer().frozen();
   std::ranges::copy(step_.state(), std::back_inserter(others));
   NamedArrays rest = co_await snapshot(others);
   try {

@@ -42,7 +42,6 @@ class Loop {
 
   int64_t last_step() const;
   int64_t last_examples() const;
-  NamedVariables fixed_weights() const;
   Work take_steps();
   /// Looks at all pending results, or at as many as keep the device busy.
   Work report(bool drain, std::optional<Evaluation> validation = {});

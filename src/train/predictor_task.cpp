@@ -2,18 +2,12 @@
 
 #include <cmath>
 #include <format>
-#include <numeric>
 
+#include "examples.h"
 #include "fusegrad/error.h"
 
 namespace fg {
 namespace {
-
-/// Not std::shuffle, whose order differs between standard libraries.
-void shuffle(std::vector<int64_t>& items, Random random) {
-  for (int64_t left = std::ssize(items); left > 1; --left)
-    std::swap(items[left - 1], items[random.below(left)]);
-}
 
 int64_t outputs_for(const Schema& schema) {
   return schema.is_regression() ? 1 : std::ssize(schema.classes);
@@ -60,21 +54,8 @@ NetworkConfig default_cnn(const Dataset& data, std::optional<Shape> image) {
 PredictorTask::Split PredictorTask::split(const Dataset& data) {
   if (data.targets.empty() || std::ssize(data.targets) != data.size())
     throw InputError("training needs examples with labels");
-  std::vector<int64_t> order(data.size());
-  std::iota(order.begin(), order.end(), 0);
-  if (order.size() < 20) return {order, order};
-  shuffle(order, Random(0, "split"));
-  std::ranges::stable_sort(order, {}, [&](int64_t example) { return data.targets[example]; });
-  Split parts;
-  for (size_t i = 0; i < order.size(); ++i) {
-    const bool is_first_of_class = !data.schema.is_regression() && i > 0 &&
-                                   data.targets[order[i]] != data.targets[order[i - 1]];
-    (i % 10 == 5 && !is_first_of_class ? parts.validation : parts.training).push_back(order[i]);
-  }
-  if (parts.validation.empty()) parts.validation = order;
-  shuffle(parts.validation, Random(0, "checks"));  // so that any first part is a fair sample
-  std::ranges::sort(parts.training);
-  return parts;
+  auto [training, validation] = hold_out(data.targets, !data.schema.is_regression(), 10);
+  return {std::move(training), std::move(validation)};
 }
 
 PredictorTask::PredictorTask(Dataset data, const NetworkConfig& config)

@@ -24,7 +24,7 @@ class WatchedStep {
   void rewind() const;
 
   NamedVariables state() const;
-  NamedVariables trained() const { return trainer_.trained(); }
+  const Trainer& trainer() const { return trainer_; }
   Result mean_loss() const { return mean_loss_.read(); }
 
  private:

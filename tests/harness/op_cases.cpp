@@ -124,6 +124,8 @@ std::vector<OpCase> op_cases(const Sizes& sizes) {
     {"one_hot",        {classes},           OP(one_hot(a, N)),         "F.one_hot(a, N).to(real)"},
     {"take_along_axis", {x, {{B, M, 3}, DType::i32, 0, classes.high}}, OP(take_along_axis(a, b, -1)), "a.take_along_dim(b, -1)"},
     {"take_along_middle", {x, {{1, 5, N}, DType::i32, 0, static_cast<double>(M)}}, OP(take_along_axis(a, b, 1)), "a.take_along_dim(b, 1)"},
+    {"embedding_bag",  {{{N, N}}, {{B, M, 9}, DType::i32, 0, static_cast<double>(N)}, {{B, M, 9}}}, OP(embedding_bag(a, b, relu(c))),
+        "F.embedding_bag(b.view(-1, 9), a, mode='sum', per_sample_weights=c.relu().view(-1, 9)).view(B, M, N)"},
     {"update_slices",  {{{B, M + 2, N}}, x, {{B}, DType::i32, 0, 3}}, OP(update_slice(a, b, 1, c)),
         "a.scatter(1, (c[:, None] + torch.arange(M))[..., None].expand_as(b), b)"},
     {"update_slice",   {{{B, M + 2, N}}, x, {{}, DType::i32, 0, 3}}, OP(update_slice(a, b, 1, c)), "a.slice_scatter(b, 1, c, c + M)"},

@@ -249,6 +249,16 @@ Exact evaluate(const Node& node, const Operands& in) {
         element(result, row_named(at, node.shape[1])) += element(*in[0], at);
       });
       return result;
+    case Op::Bag:
+    case Op::Unbag:
+      for_each_point(in[1]->shape.join({node.shape[1]}), [&](const Shape& at) {
+        const Shape in_table{static_cast<int64_t>(element(*in[1], at.range(0, 2))), at[2]};
+        const Shape in_bags{at[0], at[2]};
+        element(result, node.op == Op::Bag ? in_bags : in_table) +=
+            element(*in[2], at.range(0, 2)) *
+            element(*in[0], node.op == Op::Bag ? in_table : in_bags);
+      });
+      return result;
     case Op::UpdateSlice:
       result = *in[0];
       for_each_point(in[1]->shape, [&](const Shape& at) {

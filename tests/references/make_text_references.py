@@ -92,7 +92,68 @@ def write_models():
         )
 
 
+def write_classifier():
+    """The classifier's network, written out as its description has it."""
+    torch.manual_seed(0)
+    functional, weights = torch.nn.functional, {}
+
+    def weight(name, *shape):
+        return weights.setdefault(f"weights.{name}", torch.randn(shape) * 0.4).double()
+
+    def linear(name, x, outputs, bias=True):
+        return x @ weight(f"{name}.weight", outputs, x.shape[-1]).T + (
+            weight(f"{name}.bias", outputs) if bias else 0
+        )
+
+    def norm(name, x, bias=True):
+        scaled = functional.layer_norm(x, x.shape[-1:]) * weight(f"{name}.weight", x.shape[-1])
+        return scaled + (weight(f"{name}.bias", x.shape[-1]) if bias else 0)
+
+    rows, signs = torch.randint(256, (2, 10)), (torch.randint(2, (2, 10)) * 2 - 1) / 5
+    ids, lengths = torch.randint(40, (2, 6)), torch.tensor([6, 2])
+    ngrams = norm(
+        "ngrams.norm", (weight("ngrams.table.weight", 256, 16)[rows] * signs[..., None]).sum(1)
+    )
+    pooled = []
+    for own, length in zip(ids, lengths, strict=True):
+        x = linear("tokens.projection", weight("tokens.pieces.weight", 40, 8)[own[:length]], 16)
+        x = x + weight("tokens.positions.weight", 6, 16)[:length]
+        block = "tokens.blocks.0."
+        q, k, v = (
+            linear(block + "attention.qkv", norm(block + "norm1", x, False), 48, False)
+            .view(-1, 3, 2, 8)
+            .permute(1, 2, 0, 3)
+        )
+        x = x + linear(
+            block + "attention.out",
+            functional.scaled_dot_product_attention(q, k, v).transpose(0, 1).flatten(1),
+            16,
+            False,
+        )
+        x = x + linear(
+            block + "down",
+            functional.gelu(linear(block + "up", norm(block + "norm2", x, False), 24, False)),
+            16,
+            False,
+        )
+        x = norm("tokens.norm", x)
+        scores = linear("tokens.key", x.tanh(), 16, False) @ weight("tokens.query", 16) / 4
+        pooled.append(norm("tokens.pooled_norm", scores.softmax(0) @ x))
+    logits = (
+        linear(
+            "out",
+            functional.gelu(linear("hidden", torch.cat([ngrams, torch.stack(pooled)], 1), 32)),
+            3,
+        )
+        / 2
+    )
+    inputs = {"rows": rows.int(), "signs": signs, "ids": ids.int(), "lengths": lengths.int()}
+    expected = {"logits": logits, "weights.temperature": torch.tensor(2.0)}
+    save_file(weights | inputs | expected, FOLDER.parent / "classifier.safetensors")
+
+
 def write_text_references():
+    write_classifier()
     shutil.rmtree(FOLDER, ignore_errors=True)
     FOLDER.mkdir()
     write_tokenizers()

@@ -157,6 +157,17 @@ class Attention final : public CpuKernel {
   }
 
   void hide_masked(const MatrixView& mask, const Block& block) const {
+    const Rect seen{block.first, 0, block.scores.rows, block.scores.keys};
+    if (seen.cols > 1 && mask.is_plain(seen)) {
+      std::array<float, max_lanes> lowest{};
+      lowest.fill(-std::numeric_limits<float>::infinity());
+      const Tile shown{mask.corner(seen), mask.row_stride(), true};
+      const Tile scores{block.scores.scores, score_stride_, true};
+      const Tile hidden{lowest.data(), 0, false};
+      return simd_.map(ScalarOp::Select, DType::boolean)(
+          std::array{&shown, &scores, &hidden, &hidden}.data(),
+          {block.scores.scores, score_stride_}, seen.rows, seen.cols);
+    }
     walk(mask.rows, block.first, block.scores.rows, [&](int64_t row, int64_t row_offset) {
       float* scores = block.scores.scores + row * score_stride_;
       walk(mask.cols, 0, block.scores.keys, [&](int64_t key, int64_t key_offset) {

@@ -174,7 +174,7 @@ class CpuBackend final : public Backend {
                  .strided_sums = {.longest = 128, .chunk = 16},
                  .matmul_tiles = 16,
                  .matmul_chunk = 2048,
-                 .has_top_k = true};
+                 .has_serial_kernels = true};
 };
 
 }  // namespace

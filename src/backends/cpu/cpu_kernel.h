@@ -37,6 +37,7 @@ std::unique_ptr<CpuKernel> build_kernel(const MatmulKernel& kernel, const Contex
 std::unique_ptr<CpuKernel> build_kernel(const ScatterKernel& kernel, const Context& context);
 std::unique_ptr<CpuKernel> build_kernel(const ScanKernel& kernel, const Context& context);
 std::unique_ptr<CpuKernel> build_kernel(const TopKKernel& kernel, const Context& context);
+std::unique_ptr<CpuKernel> build_kernel(const BagKernel& kernel, const Context& context);
 std::unique_ptr<CpuKernel> build_kernel(const AttentionKernel& kernel, const Context& context);
 /// Null unless it has few rows, and both operands lie along their terms.
 std::unique_ptr<CpuKernel> build_thin_matmul(const MatmulKernel& kernel, const Context& context);

@@ -14,6 +14,7 @@
 //
 #include <hwy/highway.h>
 
+#include "backends/cpu/simd_bags-inl.h"
 #include "backends/cpu/simd_dots-inl.h"
 #include "backends/cpu/simd_gemm-inl.h"
 #include "backends/cpu/simd_moves-inl.h"
@@ -40,6 +41,8 @@ const Simd& table() {
                          .transpose = transpose,
                          .gemm = gemm,
                          .dots = dots,
+                         .sum_rows = sum_rows,
+                         .add_to_rows = add_to_rows,
                          .softmax = softmax,
                          .softmax_backward = softmax_backward};
   return simd;

@@ -73,6 +73,15 @@ struct Dots {
   int64_t m, n, k;
 };
 
+/// Some rows of a table, each with a weight.
+struct PickedRows {
+  float* table;
+  int64_t stride, cols;
+  const int32_t* rows;
+  const float* weights;
+  int64_t count;
+};
+
 /// Rows of attention scores. Row i sees its first `visible + i * growth` keys, at most `keys`.
 struct ScoreRows {
   float* scores;
@@ -120,6 +129,10 @@ struct Simd {
   void (*transpose)(const float* from, int64_t stride, TileOut out, int64_t rows, int64_t cols);
   void (*gemm)(const Gemm& product);
   void (*dots)(const Dots& product);
+  /// `sum` becomes their weighted sum.
+  void (*sum_rows)(const PickedRows& picked, float* sum);
+  /// Each gets `addend` times its weight.
+  void (*add_to_rows)(const PickedRows& picked, const float* addend);
 
   /// Turns scores into weights, and writes each row's log-sum-exp. Hidden scores are minus
   /// infinity.
