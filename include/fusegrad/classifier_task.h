@@ -22,7 +22,7 @@ class ClassifierTask final : public TrainingTask {
   const Module& model() const override { return classifier_.network(); }
   void initialize(const Hyperparameters& run) const override;
   Metadata description() const override;
-  Hyperparameters defaults(std::optional<int64_t> batch) const override;
+  Hyperparameters defaults(std::optional<int64_t> chosen) const override;
   double example_flops() const override { return example_flops_; }
   int64_t validation_examples() const override { return std::ssize(data_.held_out.texts); }
   double validation_noise() const override { return 1 / std::sqrt(validation_examples() + 1); }

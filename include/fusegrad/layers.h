@@ -143,7 +143,7 @@ struct Past {
 /// Multi-head attention of [batch, time, width] to itself. It offers the capture `<name>.weights`.
 struct SelfAttention : Module {
   SelfAttention(Module* parent, std::string name, int64_t width, int64_t heads,
-                SelfAttentionOptions options = {});
+                SelfAttentionOptions given = {});
   /// `mask` is as in AttentionOptions.
   Tensor operator()(const Operand& x, const Tensor& mask = {}, const Past& past = {}) const;
   KeyValueCache make_cache(int64_t batch, int64_t capacity) const;

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +72,7 @@ def read_terms() -> Terms:
 def look_up(terms: Terms, phrase: str) -> list[str]:
     """The five that best fit the phrase's runs of words. A term that fits many counts less."""
     words = words_of(phrase)
-    scores: dict[str, float] = Counter()
+    scores: dict[str, float] = defaultdict(float)
     for length in (1, 2, 3):
         for first in range(len(words) - length + 1):
             fits = terms.get(" ".join(words[first : first + length]), {})

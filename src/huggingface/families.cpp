@@ -36,7 +36,8 @@ void require_readable(bool holds, std::string_view what) {
 /// Null counts as absent.
 template <class Value>
 Value setting(const Json& json, const char* key, Value otherwise) {
-  return json.contains(key) && !json.at(key).is_null() ? json.at(key).get<Value>() : otherwise;
+  return json.contains(key) && !json.at(key).is_null() ? json.at(key).get<Value>()
+                                                       : std::move(otherwise);
 }
 
 Activation activation_named(const std::string& name, bool gated) {

@@ -9,12 +9,11 @@
 #include "fusegrad/table.h"
 #include "shared_library.h"
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define FUSEGRAD_FROM(library, name)    \
-  ([] {                                 \
-    decltype(&name) function = nullptr; \
-    library().load(function, #name);    \
-    return function;                    \
+#define FUSEGRAD_FROM(library, name)      \
+  ([] {                                   \
+    decltype(&(name)) function = nullptr; \
+    library().load(function, #name);      \
+    return function;                      \
   }())
 
 namespace fg::huggingface {

@@ -87,7 +87,7 @@ class JsonTable final : public Table {
     if (record.is_array()) record = Json{{"messages", std::move(record)}};
     if (!record.is_object() || record.empty())
       throw InputError(
-          std::format("{}: expected an object such as {{\"text\": \"...\"}}", location()));
+          std::format(R"({}: expected an object such as {{"text": "..."}})", location()));
     records_.emplace_back(place_, std::move(record));
   }
 

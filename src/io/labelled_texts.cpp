@@ -58,8 +58,8 @@ class LabelCells {
     if (cell.empty() && !trimmed(text).empty() && !may_be_empty)
       throw InputError("the label is missing; fill it in, or drop the row");
     if (cell.empty() && trimmed(text).empty()) return;
-    if ((bytes_ += std::ssize(data.texts.emplace_back(first_bytes(text, most_classified_bytes))) +
-                   64) > most_labelled_bytes)
+    bytes_ += std::ssize(data.texts.emplace_back(first_bytes(text, most_classified_bytes))) + 64;
+    if (bytes_ > most_labelled_bytes)
       throw LimitError(std::format("there is more than the limit of {} of text",
                                    format_bytes(most_labelled_bytes)));
     auto known = rows_.find(cell);

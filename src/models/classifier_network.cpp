@@ -9,7 +9,7 @@
 namespace fg {
 namespace {
 
-const ClassifierConfig& checked_config(const ClassifierConfig& config, int64_t classes) {
+ClassifierConfig checked_config(const ClassifierConfig& config, int64_t classes) {
   config.check();
   if (classes < 1 || classes > most_classes)
     throw InputError(

@@ -165,7 +165,7 @@ Job<std::vector<Completion>> LanguageModel::complete(std::vector<std::vector<int
 Job<std::vector<int32_t>> LanguageModel::generate(std::vector<int32_t> prompt,
                                                   GenerateOptions options) {
   std::vector<Completion> completions =
-      co_await complete(std::vector(1, std::move(prompt)), std::move(options));
+      co_await complete(std::vector(1, prompt), std::move(options));
   co_return std::move(completions[0].ids);
 }
 

@@ -52,7 +52,8 @@ int32_t sample(std::span<const float> logits, const Sampling& sampling, Random& 
   }
   double left = random.uniform() * total;
   for (const auto& [weight, id] : candidates) {
-    if ((left += weight) < 0) return id;
+    left += weight;
+    if (left < 0) return id;
   }
   return candidates.back().second;
 }

@@ -49,7 +49,7 @@ std::string normalize_text(std::string_view text) {
   Part last = Part::space;
   for_each_code_point(text, [&](int32_t code) {
     if (code >= 'A' && code <= 'Z') code += 'a' - 'A';
-    if (code == U'’') code = '\'';
+    if (code == int32_t{U'’'}) code = '\'';
     const Part part = code == '\'' && last == Part::letter ? Part::letter : part_of(code);
     const bool joins =
         part == Part::mark ? last != Part::space : part == Part::letter && last == Part::letter;

@@ -96,7 +96,7 @@ void set_piece(Vocabulary& vocabulary, int64_t id, std::string bytes) {
 void read_added_tokens(const Json& json, Bpe& bpe) {
   std::vector<std::string> verbatim;
   for (const Json& token : part_of(json, "added_tokens")) {
-    const std::string& content = token.at("content").get_ref<const std::string&>();
+    const auto& content = token.at("content").get_ref<const std::string&>();
     set_piece(bpe, token.at("id"), content);
     if (token.value("special", false)) {
       bpe.specials[content] = token.at("id");
@@ -185,7 +185,7 @@ SharedVocabulary read_tokenizer_json(const Json& json) try {
       part_of(json, "normalizer").is_null())
     return read_characters(json);
   for (const char* key : {"continuing_subword_prefix", "end_of_word_suffix"}) {
-    if (!part_of(model, key).is_null() && model.at(key) != "") unsupported(key);
+    if (!part_of(model, key).is_null() && model.at(key) != Json("")) unsupported(key);
   }
   const auto bpe = std::make_shared<Bpe>();
   read_cuts(json, *bpe);

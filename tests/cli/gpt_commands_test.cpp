@@ -78,7 +78,7 @@ TEST_F(GptCommands, ASmallTextIsNotLearntByHeart) {
   folder.write("small.txt", word_salad(600));
   const auto trained =
       folder.shell("cat small.txt | fusegrad train gpt /dev/stdin --out m --json").json();
-  const double entropy = std::log(10) / 4;
+  const double entropy = std::numbers::ln10 / 4;
   EXPECT_GT(trained["train_loss"], entropy - 0.03);
   EXPECT_LT(trained["val_loss"], entropy + 0.12);
 }
