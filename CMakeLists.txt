@@ -13,8 +13,14 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # Most of a file's compile time goes to the standard headers, which a batch of files can share.
 set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile the files of a target in batches")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
-add_compile_options(-Wall -Wextra -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra)
 
+if(EMSCRIPTEN)
+  include(cmake/wasm.cmake)
+  return()
+endif()
+
+add_compile_options(-fno-semantic-interposition)
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)

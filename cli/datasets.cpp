@@ -2,24 +2,12 @@
 
 #include <cmath>
 #include <format>
-#include <fstream>
 #include <iostream>
 
 namespace cli {
 namespace {
 
 constexpr size_t confusions_shown = 5;
-
-/// Nothing for a pipe, which can be read only once.
-std::string first_bytes(const std::filesystem::path& path) {
-  std::string start(4, ' ');
-  std::error_code absent;
-  if (is_directory(path, absent))
-    throw fg::InputError(std::format("{} is a folder; name a table or an IDX file", path.string()));
-  if (is_regular_file(path, absent))
-    std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start;
-}
 
 Json assessment_json(const fg::Assessment& assessment, const std::vector<std::string>& classes) {
   const auto& [loss, accuracy, examples] = assessment.evaluation;
@@ -66,19 +54,6 @@ void DataSource::add_label_options(CLI::App& command) {
   CLI::Option* column =
       command.add_option("--label", options.label, "A table's label column, by name or number");
   command.add_option("--labels", labels, "The IDX file with the labels")->excludes(column);
-}
-
-fg::Dataset DataSource::read(const std::filesystem::path& path) const {
-  const std::string start = first_bytes(path);
-  if (start.starts_with("\x1f\x8b") || start.starts_with(std::string_view("\0\0", 2)))
-    return fg::read_idx_dataset(path, labels, options);
-  const std::unique_ptr<fg::Table> table = fg::open_table(
-      path, options.label.value_or(options.schema ? options.schema->label_column : ""));
-  if (!labels.empty())
-    throw fg::InputError(std::format(
-        "{} is a table, so name its label column with --label; --labels is for IDX files",
-        path.string()));
-  return fg::read_dataset(*table, options);
 }
 
 double classifying_flops(const fg::TextClassifier& model, size_t texts) {

@@ -8,8 +8,9 @@ namespace cli {
 
 struct DataSource {
   void add_label_options(CLI::App& command);
-  /// An IDX file, a Parquet file or CSV text, by its first bytes.
-  fg::Dataset read(const std::filesystem::path& path) const;
+  fg::Dataset read(const std::filesystem::path& path) const {
+    return fg::open_dataset(path, labels, options);
+  }
 
   fg::DatasetOptions options;
   std::filesystem::path labels;

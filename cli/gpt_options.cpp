@@ -1,105 +1,6 @@
 #include "gpt_options.h"
 
-#include <format>
-
 namespace cli {
-namespace {
-
-fg::GptRecipe recipe_named(std::string_view name) {
-  return name == "classic"  ? fg::GptRecipe::classic
-         : name == "modern" ? fg::GptRecipe::modern
-                            : fg::GptRecipe::fine_tuning;
-}
-
-fg::Tokenizer new_tokenizer(const GptOptions& options, const fg::TextSource& source) {
-  const std::string kind = options.tokenizer.value_or(options.vocab ? "bpe" : "char");
-  if (kind == "bpe")
-    return fg::Tokenizer::train_bpe(source,
-                                    options.vocab.value_or(options.preset == "gpt2"    ? 32768
-                                                           : options.preset == "small" ? 4096
-                                                                                       : 1024));
-  if (options.vocab)
-    throw fg::InputError("--vocab is the size of a BPE tokenizer; use it with --tokenizer bpe");
-  return kind == "char" ? fg::Tokenizer::of_characters(source)
-                        : fg::Tokenizer::open(kind).fit_for(source.kind());
-}
-
-/// A fine-tuned model keeps its context, and `--context` is how much of it training uses.
-void apply_settings(const GptOptions& options, fg::GptPreset& preset) {
-  const int64_t context = preset.config.context;
-  for (const auto& [name, value] : options.settings) preset.config.set(name, value);
-  if (preset.recipe == fg::GptRecipe::fine_tuning && options.settings.contains("context")) {
-    fg::GptConfig(preset.config).resolved();
-    preset.window = std::exchange(preset.config.context, context);
-  }
-  preset.config.recompute = options.recompute;
-  if (options.optimizer) preset.optimizer = *options.optimizer;
-}
-
-std::unique_ptr<fg::GptTask> fresh_task(const GptOptions& options, const fg::TextSource& source) {
-  if (options.settings.contains("lora_rank"))
-    throw fg::InputError("--lora adapts a trained model; name it with --from");
-  const fg::TokenCorpus corpus(source, new_tokenizer(options, source));
-  fg::GptPreset preset = fg::gpt_preset(options.preset.value_or("tiny"),
-                                        recipe_named(options.recipe.value_or("modern")));
-  apply_settings(options, preset);
-  preset = fg::suited_to(preset, corpus, options.settings.contains("context") || options.preset);
-  return std::make_unique<fg::GptTask>(corpus, preset, std::nullopt, options.only);
-}
-
-std::unique_ptr<fg::GptTask> fine_tuning_task(const GptOptions& options,
-                                              const fg::TextSource& source) {
-  fg::StoredGpt base = fg::merge_adapter(options.base.open());
-  base = fg::with_tokenizer(base, base.tokenizer.fit_for(source.kind()));
-  const fg::Metadata own = base.config.metadata();
-  fg::GptConfig asked = base.config;
-  for (const auto& [name, value] : options.settings) {
-    asked.set(name, value);
-    const bool is_free = name == "context" || name == "dropout" || name == "lora_rank";
-    if (const std::string key = "config." + name;
-        !is_free && asked.metadata().at(key) != own.at(key))
-      throw fg::InputError(std::format("{} has {} = {}, which fine-tuning cannot change",
-                                       options.base.name, name, own.at(key)));
-  }
-  const fg::TokenCorpus corpus(source, base.tokenizer);
-  fg::GptPreset preset =
-      fg::suited_to(fg::fine_tuning_preset(base.config, asked.lora_rank), corpus);
-  apply_settings(options, preset);
-  return std::make_unique<fg::GptTask>(corpus, preset, base, options.only);
-}
-
-std::unique_ptr<fg::GptTask> resumed_task(const GptOptions& options, const fg::TextSource& source,
-                                          const fg::ModelFile& earlier) {
-  fg::GptPreset preset{"",
-                       fg::gpt_config(earlier),
-                       fg::stored_hyperparameters(earlier),
-                       recipe_named(options.recipe.value_or(earlier.text("recipe"))),
-                       earlier.text("recipe.optimizer"),
-                       earlier.integer("recipe.window")};
-  if (options.preset) {
-    const fg::GptConfig sizes = fg::gpt_preset(*options.preset).config;
-    for (const auto size : {&fg::GptConfig::layers, &fg::GptConfig::heads, &fg::GptConfig::width})
-      preset.config.*size = sizes.*size;
-  }
-  apply_settings(options, preset);
-  const fg::TokenCorpus corpus(source, options.tokenizer || options.vocab
-                                           ? new_tokenizer(options, source)
-                                           : fg::Tokenizer(earlier).fit_for(source.kind()));
-  return std::make_unique<fg::GptTask>(
-      corpus, preset, std::nullopt,
-      options.only.empty() ? earlier.list("recipe.only") : options.only);
-}
-
-}  // namespace
-
-std::unique_ptr<fg::GptTask> GptOptions::make_task(
-    const TextInput& text, const std::optional<fg::ModelFile>& earlier) const {
-  for (const auto& [name, value] : settings)
-    fg::GptConfig().set(name, value);  // before the long reading
-  const fg::TextSource source = text.open();
-  if (earlier) return resumed_task(*this, source, *earlier);
-  return base.name.empty() ? fresh_task(*this, source) : fine_tuning_task(*this, source);
-}
 
 void GptOptions::add_to(CLI::App& command) {
   CLI::App* group = command.add_option_group("Model");
@@ -148,7 +49,10 @@ void GptOptions::add_to(CLI::App& command) {
   add_switch("--bias,!--no-bias", "bias", "In the blocks and the norms");
 
   group = command.add_option_group("Fine-tuning");
-  CLI::Option* from = group->add_option("--from", base.name, gpt_help);
+  CLI::Option* from =
+      group->add_option("--from", base_model.name, gpt_help)->each([this](const std::string&) {
+        base = [this] { return base_model.open(); };
+      });
   for (CLI::Option* option : fresh_only) from->excludes(option);
   add_setting("--lora", "lora_rank", "RANK",
               "Train adapters of this rank, and leave the weights alone")

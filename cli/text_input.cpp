@@ -48,10 +48,8 @@ void note_unknown(const fg::Tokenizer& tokenizer, std::string_view unknown) {
 }
 
 std::vector<int32_t> encode(const fg::Tokenizer& tokenizer, std::string_view text) {
-  fg::Tokenizer::Encoded encoded = tokenizer.encode(text);
+  fg::Tokenizer::Encoded encoded = tokenizer.encode_prompt(text);
   note_unknown(tokenizer, encoded.unknown);
-  if (const std::optional<int32_t> start = tokenizer.start_of_text())
-    encoded.ids.insert(encoded.ids.begin(), *start);
   return std::move(encoded.ids);
 }
 

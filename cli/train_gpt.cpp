@@ -71,9 +71,10 @@ struct TrainGptCommand {
 
   void run() const {
     std::vector<std::filesystem::path> inputs = text.paths;
-    inputs.insert(inputs.end(), {model.base.name, model.tokenizer.value_or("")});
+    inputs.insert(inputs.end(), {model.base_model.name, model.tokenizer.value_or("")});
     TrainSession session(options, inputs);
-    const std::unique_ptr<fg::GptTask> task = model.make_task(text, session.earlier());
+    const std::unique_ptr<fg::GptTask> task =
+        fg::make_gpt_task(model, text.open(), session.earlier());
     session.on_start = [&] { note_omissions(task->training()); };
     session.on_line = [&, batch = session.hyperparameters(*task).batch](
                           const fg::Progress& progress, Json& line) {

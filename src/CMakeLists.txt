@@ -9,7 +9,7 @@ target_link_options(fusegrad PRIVATE LINKER:-Bsymbolic-functions)
 function(add_layer folder)
   cmake_parse_arguments(layer "PUBLIC_API_ONLY" "" "USES;LIBRARIES" ${ARGN})
   cmake_path(GET folder FILENAME name)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/native/*.cpp)
   add_library(fg_${name} OBJECT ${sources})
   target_include_directories(fg_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   if(NOT layer_PUBLIC_API_ONLY)
@@ -55,7 +55,7 @@ target_compile_definitions(fg_cpu PRIVATE
 set(emoji_model ${PROJECT_SOURCE_DIR}/models/emoji/emoji.safetensors)
 file(SHA1 ${emoji_model} emoji_hash)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${emoji_model})
-set_source_files_properties(io/builtin_models.cpp PROPERTIES
+set_source_files_properties(io/native/builtin_models.cpp PROPERTIES
   COMPILE_DEFINITIONS "FUSEGRAD_EMOJI_MODEL=\"${emoji_model}\";FUSEGRAD_EMOJI_HASH=${emoji_hash}")
 
 cmake_path(GET DUCKDB_LIBRARY FILENAME duckdb_file)

@@ -58,9 +58,9 @@ function gpt({ layers, heads, width, context, batch, vocab }) {
   };
 }
 
-export async function prepare(sizes) {
-  await init("webgpu");
-  defaultDevice("webgpu");
+export async function prepare(sizes, mode) {
+  await init(mode);
+  defaultDevice(mode);
   const model = sizes ? gpt(sizes) : mlp();
   const [leaves, structure] = tree.flatten(model.weights);
   const lossOf = (weights, x, y) => model.loss(tree.unflatten(structure, weights), x, y);

@@ -2,7 +2,7 @@
 // second stops learning on large batches.
 const inside = (path) => import(new URL(path, import.meta.resolve("@genai-fi/nanogpt")));
 
-export async function prepare({ layers, heads, width, context, batch, vocab }, isMixed) {
+export async function prepare({ layers, heads, width, context, batch, vocab }, mode) {
   await import("@genai-fi/nanogpt");
   await (await inside("backend.js")).selectBackend("webgpu");
   const { default: createModel } = await inside("models/factory.js");
@@ -18,7 +18,7 @@ export async function prepare({ layers, heads, width, context, batch, vocab }, i
     mlpFactor: 4,
   });
   const trainer = new Trainer(model, null, { learningRate: 3e-4, warmupSteps: 0, clipNorm: 1 });
-  trainer.setMixedPrecision(isMixed);
+  trainer.setMixedPrecision(mode === "mixed");
 
   // The package bundles its own TensorFlow.js, and does not export it.
   const upload = (ids) => globalThis._tfengine.makeTensor(ids, [batch, context], "int32");

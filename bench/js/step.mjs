@@ -1,28 +1,30 @@
-// Times a training step in a WebGPU library, under Dawn, and prints one JSON object.
-//   node step.mjs nanogpt|nanogpt-mixed|jax-js SECONDS [LAYERS HEADS WIDTH CONTEXT BATCH VOCAB]
-// Without sizes, the model is the MLP.
-import { create, globals } from "webgpu";
-
-const [peer, seconds, ...sizes] = process.argv.slice(2);
+// Times a training step in a JavaScript library, and prints one JSON object. WebGPU is Dawn's.
+//   node step.mjs fusegrad|nanogpt|jax-js|tfjs MODE SECONDS [LAYERS HEADS WIDTH CONTEXT BATCH VOCAB]
+// MODE is webgpu, mixed (WebGPU in mixed precision), wasm or cpu. Without sizes, the model is the MLP.
+const [library, mode, seconds, ...sizes] = process.argv.slice(2);
 const [layers, heads, width, context, batch, vocab] = sizes.map(Number);
 const gpt = sizes.length > 0 ? { layers, heads, width, context, batch, vocab } : null;
 
-// The libraries expect a browser's worker.
-Object.assign(globalThis, globals, { WorkerGlobalScope: class {}, self: globalThis });
-Object.defineProperty(globalThis, "navigator", { value: { gpu: create([]), userAgent: "node" } });
 console.log = console.error;
 
-const memory = { live: 0, peak: 0 };
-const { createBuffer } = GPUDevice.prototype;
-const { destroy } = GPUBuffer.prototype;
-GPUDevice.prototype.createBuffer = function (descriptor) {
-  memory.peak = Math.max(memory.peak, (memory.live += descriptor.size));
-  return createBuffer.call(this, descriptor);
-};
-GPUBuffer.prototype.destroy = function () {
-  memory.live -= this.size;
-  destroy.call(this);
-};
+const memory = { live: 0, peak: undefined };
+if (mode === "webgpu" || mode === "mixed") {
+  // The libraries expect a browser's worker.
+  const { create, globals } = await import("webgpu");
+  Object.assign(globalThis, globals, { WorkerGlobalScope: class {}, self: globalThis });
+  Object.defineProperty(globalThis, "navigator", { value: { gpu: create([]), userAgent: "node" } });
+
+  const { createBuffer } = globals.GPUDevice.prototype;
+  const { destroy } = globals.GPUBuffer.prototype;
+  globals.GPUDevice.prototype.createBuffer = function (descriptor) {
+    memory.peak = Math.max(memory.peak ?? 0, (memory.live += descriptor.size));
+    return createBuffer.call(this, descriptor);
+  };
+  globals.GPUBuffer.prototype.destroy = function () {
+    memory.live -= this.size;
+    destroy.call(this);
+  };
+}
 
 const classes = (count, bound) => Int32Array.from({ length: count }, () => Math.random() * bound);
 const makeBatch = () =>
@@ -31,8 +33,8 @@ const makeBatch = () =>
     : [Float32Array.from({ length: 128 * 784 }, Math.random), classes(128, 10)];
 
 // A peer's step takes a batch and gives a loss, which `read` fetches or `drop` frees.
-const { prepare } = await import(peer === "jax-js" ? "./jax_js.mjs" : "./nanogpt.mjs");
-const { step, read, drop } = await prepare(gpt, peer.endsWith("mixed"));
+const { prepare } = await import(`./${library.replace("-", "_")}.mjs`);
+const { step, read, drop } = await prepare(gpt, mode);
 const batches = [makeBatch()];
 let loss = await read(step(...batches[0]));
 const firstStep = process.uptime();

@@ -54,6 +54,14 @@ Dataset read_dataset(Table& table, const DatasetOptions& options = {});
 Dataset read_idx_dataset(const std::filesystem::path& examples, std::filesystem::path labels = {},
                          const DatasetOptions& options = {});
 
+/// From a table or from IDX files, by the first bytes of `path`.
+Dataset open_dataset(const std::filesystem::path& path, const std::filesystem::path& labels = {},
+                     const DatasetOptions& options = {});
+
+/// From the f32 [examples, ...], with a label for each: a class, or a number to fit.
+Dataset make_dataset(const Array& examples, std::span<const std::string> labels,
+                     const DatasetOptions& options = {});
+
 /// One IDX file, as f32.
 Array read_idx(const std::filesystem::path& path);
 

@@ -38,6 +38,8 @@ class Device {
   explicit Device(std::string_view name = "auto", const DeviceOptions& options = {});
 
   const DeviceInfo& info() const;
+  /// The memory that is allocated on it now.
+  int64_t live_bytes() const;
   /// The most memory that has been allocated on it at one time.
   int64_t peak_bytes() const;
   const std::shared_ptr<Backend>& backend() const { return backend_; }

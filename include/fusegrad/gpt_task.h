@@ -86,4 +86,24 @@ class GptTask final : public TrainingTask {
   std::vector<TokenCorpus::Range> picked_;  // for one batch
 };
 
+/// The options of `fusegrad train gpt`.
+struct GptChoices {
+  /// `tokenizer` is "char", "bpe" or a file.
+  std::optional<std::string> preset{}, recipe{}, optimizer{}, tokenizer{};
+  /// The size of a BPE tokenizer.
+  std::optional<int64_t> vocab{};
+  /// For `GptConfig::set`.
+  std::map<std::string, std::string> settings{};
+  bool recompute = false;
+  /// Opens the model to fine-tune.
+  std::function<StoredGpt()> base{};
+  /// Patterns of the only weights to train.
+  std::vector<std::string> only{};
+};
+
+/// Reads the text. What is not chosen comes from the run in `earlier`, from the base model or from
+/// the preset.
+std::unique_ptr<GptTask> make_gpt_task(const GptChoices& choices, const TextSource& source,
+                                       const std::optional<ModelFile>& earlier = {});
+
 }  // namespace fg

@@ -59,6 +59,7 @@ class Module {
  public:
   /// A whole model, which takes its seed from `next_seed()`.
   Module() : Module(nullptr, "") {}
+  explicit Module(uint64_t seed) : parent_(nullptr), seed_(seed) {}
   /// A part of `parent`, which may be null.
   Module(Module* parent, std::string name);
   Module(const Module&) = delete;
@@ -77,9 +78,15 @@ class Module {
   /// The full dotted name of one of its members: "blocks.0.attention.weights".
   std::string path(const std::string& member) const;
 
+  // For a language in which parts are made before it is known what they belong to.
+
+  /// Lists a parameter of another module as one of its own too.
+  void add(const std::string& name, const Parameter& parameter);
+  /// Gives a module that has no parent the dotted name that it goes by in messages and captures.
+  void rename(std::string name);
+
  private:
   friend class Parameter;
-  void add(const std::string& name, const Parameter& parameter);
 
   Module* parent_;
   std::string name_;

@@ -19,6 +19,8 @@ class Result {
 
   /// The number of outputs, captures included.
   int size() const;
+  /// The name under which an output was captured; empty for one that the function returns.
+  const std::string& name(int output) const;
   /// Whether reading would return at once. Never waits.
   bool ready() const;
   /// One output. Waits unless `ready()`.

@@ -14,7 +14,24 @@ struct Trace;
 class Variable;
 
 /// Where the caller stands, for error messages. Callers never pass one.
-using CallSite = std::source_location;
+class CallSite {
+ public:
+  constexpr CallSite() = default;
+  /// `file` must last for good.
+  constexpr CallSite(const char* file, uint32_t line) : file_(file), line_(line) {}
+  constexpr CallSite(std::source_location place) : CallSite(place.file_name(), place.line()) {}
+  static constexpr CallSite current(std::source_location place = std::source_location::current()) {
+    return place;
+  }
+
+  constexpr const char* file_name() const { return file_; }
+  /// 0 if it is unknown.
+  constexpr uint32_t line() const { return line_; }
+
+ private:
+  const char* file_ = "";
+  uint32_t line_ = 0;
+};
 
 class Tensor {
  public:

@@ -44,6 +44,8 @@ class Tokenizer {
 
   /// Throws InputError if `text` is not UTF-8.
   Encoded encode(std::string_view text) const;
+  /// The same, after `start_of_text` if there is one.
+  Encoded encode_prompt(std::string_view text) const;
   /// Bytes that make no whole character become U+FFFD.
   std::string decode(std::span<const int32_t> ids) const;
   /// The bytes of one token, after the token `previous` if there is one.

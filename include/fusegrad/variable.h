@@ -50,6 +50,8 @@ class Variable {
 
  private:
   friend struct Trace;
+  friend class Module;
+  void rename(std::string name) const;
   explicit Variable(std::shared_ptr<VariableSlot> slot) : slot_(std::move(slot)) {}
 
   std::shared_ptr<VariableSlot> slot_;

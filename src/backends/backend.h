@@ -27,6 +27,9 @@ class Executable {
   virtual std::vector<std::string> sources() const = 0;
 };
 
+inline constexpr const char* out_of_memory =
+    "the GPU is out of memory; use a smaller batch or a smaller model";
+
 using Arenas = std::vector<std::shared_ptr<Memory>>;
 
 class Backend : public Allocator, public std::enable_shared_from_this<Backend> {
@@ -38,6 +41,7 @@ class Backend : public Allocator, public std::enable_shared_from_this<Backend> {
   /// Frees the device at once. All that still uses it then throws DeviceLost.
   virtual void destroy() {}
 
+  int64_t live_bytes() const { return live_bytes_; }
   int64_t peak_bytes() const { return peak_bytes_; }
   /// Temporaries are dead between launches, so the functions of one device can share their memory.
   std::multimap<int64_t, std::weak_ptr<Memory>> temporaries_by_size;

@@ -25,6 +25,9 @@ auto& elements_as(auto& values, DType held, std::string_view wanted) {
 }  // namespace
 
 Array::Array(const Shape& shape, DType dtype) : shape_(shape), dtype_(dtype) {
+  // In WebAssembly, a size has only 32 bits.
+  if (shape.elements() > PTRDIFF_MAX / element_bytes)
+    throw LimitError(std::format("an array of shape {} is too large for the memory", shape));
   if (dtype == DType::f32) {
     values_ = std::vector<float>(shape.elements());
   } else {

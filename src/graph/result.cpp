@@ -17,12 +17,22 @@ T first_element(std::span<const std::byte> bytes) {
   return value;
 }
 
+void require_output(int output, int outputs) {
+  if (output < 0 || output >= outputs)
+    throw InputError(std::format("there is no output {}: the result has {}", output, outputs));
+}
+
 }  // namespace
 
 Result::Result(std::shared_ptr<Readback> data, std::shared_ptr<const ResultLayout> layout)
     : data_(std::move(data)), layout_(std::move(layout)) {}
 
 int Result::size() const { return layout_ ? count(layout_->outputs) : 0; }
+
+const std::string& Result::name(int output) const {
+  require_output(output, size());
+  return layout_->outputs[output].name;
+}
 
 bool Result::ready() const { return !data_ || data_->ready(); }
 
@@ -34,9 +44,7 @@ int Result::position_of(std::string_view name) const {
 }
 
 std::span<const std::byte> Result::fetch(int output) const {
-  if (output < 0 || output >= size()) {
-    throw InputError(std::format("there is no output {}: the result has {}", output, size()));
-  }
+  require_output(output, size());
   const std::span<const std::byte> bytes = data_->bytes();
   if (layout_->verify) layout_->verify(bytes);
   const ResultLayout::Output& place = layout_->outputs[output];

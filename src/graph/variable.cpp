@@ -25,6 +25,7 @@ Variable::Variable(Array value, std::string name)
 }
 
 const std::string& Variable::name() const { return slot_->name; }
+void Variable::rename(std::string name) const { slot_->name = std::move(name); }
 const Shape& Variable::shape() const { return slot_->shape; }
 DType Variable::dtype() const { return slot_->dtype; }
 

@@ -1,12 +1,11 @@
 #include "io/class_names.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <cmath>
 #include <format>
 
 #include "fusegrad/error.h"
+#include "io/utf8.h"
 
 namespace fg {
 namespace {
@@ -17,12 +16,9 @@ std::string key_of(const std::string& label) {
   const std::optional<double> number = parse_number(label);
   if (number && std::abs(*number) < 1e15 && std::isalpha(static_cast<unsigned char>(label[0])) == 0)
     return std::format("{:.15g}", *number + 0.0);
-  const auto* bytes = reinterpret_cast<const uint8_t*>(label.c_str());
-  int32_t first = 0;
-  const bool is_one_letter = utf8proc_iterate(bytes, -1, &first) == std::ssize(label);
-  const std::unique_ptr<uint8_t, void (*)(void*)> folded(
-      is_one_letter ? utf8proc_NFC(bytes) : utf8proc_NFKC_Casefold(bytes), std::free);
-  return folded ? reinterpret_cast<const char*>(folded.get()) : label;
+  size_t letters = 0;
+  if (for_each_code_point(label, [&](int32_t) { ++letters; }) < label.size()) return label;
+  return map_unicode(label, letters == 1 ? UnicodeForm::composed : UnicodeForm::plain);
 }
 
 }  // namespace

@@ -24,6 +24,13 @@ std::ifstream open_to_read(const std::filesystem::path& path) {
   return stream;
 }
 
+std::string magic_of(const std::filesystem::path& path) {
+  std::string start(4, ' ');
+  std::error_code absent;
+  if (is_regular_file(path, absent)) open_to_read(path).read(start.data(), std::ssize(start));
+  return start;
+}
+
 AtomicFile::AtomicFile(const std::filesystem::path& destination) : destination_(destination) {
   std::error_code unknown;
   const std::filesystem::file_status old = std::filesystem::status(destination, unknown);

@@ -11,6 +11,9 @@ namespace fg {
 /// Throws InputError, with the path and the reason.
 std::ifstream open_to_read(const std::filesystem::path& path);
 
+/// Its first four bytes. Spaces for a pipe, which can be read only once.
+std::string magic_of(const std::filesystem::path& path);
+
 /// Written beside its destination and then renamed onto it, so that a crash or a full disk leaves
 /// the old file as it was. Without `commit`, nothing remains of it.
 class AtomicFile {

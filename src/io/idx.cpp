@@ -1,25 +1,19 @@
 #include "io/idx.h"
 
-#include <zlib.h>
-
 #include <bit>
 #include <cmath>
 
 #include "fusegrad/dataset.h"
 #include "fusegrad/error.h"
 #include "graph/format.h"
-#include "io/files.h"
+#include "io/unzipped_file.h"
 
 namespace fg {
 namespace {
 
-/// zlib reads plain files as they are.
 class IdxReader {
  public:
-  explicit IdxReader(const std::filesystem::path& path)
-      : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
-    if (!file_) open_to_read(path);  // which says why
-  }
+  explicit IdxReader(const std::filesystem::path& path) : path_(path), file_(path) {}
 
   [[noreturn]] void refuse(std::string_view problem) const {
     throw InputError(std::format("{}: {}", path_.string(), problem));
@@ -33,7 +27,7 @@ class IdxReader {
     std::vector<std::array<std::byte, sizeof(Stored)>> block;
     while (std::ssize(values) < count) {
       block.resize(std::min<int64_t>(count - std::ssize(values), 1 << 18));
-      if (gzfread(block.data(), sizeof(Stored), block.size(), file_.get()) != block.size())
+      if (!file_.read(std::as_writable_bytes(std::span(block))))
         refuse("it is cut short or damaged; fetch it again");
       values.resize(values.size() + block.size());
       std::ranges::transform(block, values.end() - std::ssize(block), [](auto bytes) {
@@ -58,18 +52,13 @@ class IdxReader {
     // clang-format on
   }
 
-  /// Only at the end does zlib compare its checksum.
   void require_end() {
-    int error = Z_OK;
-    const bool has_more = gzgetc(file_.get()) >= 0;
-    gzerror(file_.get(), &error);
-    if (has_more || error != Z_OK)
-      refuse("its data does not end as its header says; fetch it again");
+    if (!file_.ends_well()) refuse("its data does not end as its header says; fetch it again");
   }
 
  private:
   std::filesystem::path path_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  UnzippedFile file_;
 };
 
 }  // namespace

@@ -1,4 +1,3 @@
-#include <charconv>
 #include <cstring>
 #include <sstream>
 
@@ -6,6 +5,7 @@
 #include "fusegrad/model_file.h"
 #include "graph/format.h"
 #include "io/files.h"
+#include "io/from_chars.h"
 #include "io/json.h"
 #include "io/packing.h"
 #include "io/safetensors.h"
@@ -61,7 +61,7 @@ template <class Number>
 Number number_under(const ModelFile& file, std::string_view key) {
   const std::string& text = file.text(key);
   Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const auto [end, error] = number_from(text, value);
   if (error != std::errc() || end != text.data() + text.size())
     file.refuse(std::format("'{}' is not a valid number", key));
   return value;

@@ -1,11 +1,11 @@
 #include "fusegrad/table.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <format>
 
 #include "fusegrad/error.h"
+#include "io/from_chars.h"
 
 namespace fg {
 
@@ -26,7 +26,7 @@ std::optional<double> parse_number(std::string_view text) {
   text = trimmed(text);
   if (text.starts_with('+')) text.remove_prefix(1);
   double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const auto [end, error] = number_from(text, value);
   const size_t length = end - text.data();
   if (error == std::errc() && length == text.size())
     return std::isfinite(value) ? std::optional(value) : std::nullopt;

@@ -23,9 +23,7 @@ std::unique_ptr<Table> open_table(const std::filesystem::path& path,
 }
 
 std::unique_ptr<Table> open_binary_table(const std::filesystem::path& path) {
-  std::string start(4, ' ');
-  std::error_code absent;
-  if (is_regular_file(path, absent)) open_to_read(path).read(start.data(), std::ssize(start));
+  const std::string start = magic_of(path);
   if (start == "PK\x03\x04")
     throw InputError(
         std::format("{} is a workbook or an archive; save the table as CSV", path.string()));

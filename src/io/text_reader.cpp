@@ -1,6 +1,7 @@
 #include "io/text_reader.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "fusegrad/error.h"
 #include "fusegrad/text.h"
@@ -45,7 +46,7 @@ TextReader::TextReader(const std::filesystem::path& path)
 TextReader::TextReader(std::string name, std::shared_ptr<const Spool> copy)
     : name_(std::move(name)),
       read_([copy = std::move(copy), done = int64_t{0}](std::span<char> bytes) mutable {
-        const int64_t size = std::min(std::ssize(bytes), copy->size() - done);
+        const int64_t size = std::min<int64_t>(std::ssize(bytes), copy->size() - done);
         copy->read(std::exchange(done, done + size), bytes.first(size));
         return size;
       }) {}

@@ -1,5 +1,3 @@
-#include <zlib.h>
-
 #include <nlohmann/json.hpp>
 
 #include "fusegrad/error.h"
@@ -107,11 +105,6 @@ void write_model_file(const std::filesystem::path& path, const NamedArrays& tens
 
 std::string to_metadata(const std::vector<std::string>& list) {
   return nlohmann::json(list).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
-uint32_t checksum(std::span<const std::byte> bytes, uint32_t before) {
-  if (bytes.empty()) return before;  // zlib takes a null pointer for a fresh start
-  return crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 void export_model_file(const ModelFile& file, const std::filesystem::path& path, int bits) {

@@ -37,8 +37,8 @@ std::vector<Prediction> choose(std::span<const float> logits, const KnownLabels&
                              ? std::ranges::count_if(logits, [](float logit) { return logit > 0; })
                              : 1;
   std::vector<Prediction> best;
-  const auto wanted =
-      static_cast<size_t>(std::min(top.value_or(std::max<int64_t>(likely, 1)), std::ssize(logits)));
+  const auto wanted = static_cast<size_t>(
+      std::min<int64_t>(top.value_or(std::max<int64_t>(likely, 1)), std::ssize(logits)));
   best.reserve(wanted + 1);
   // A heap of the best so far, with the worst of them on top. Until the end it holds logits.
   const auto is_better = [](const Prediction& a, const Prediction& b) {

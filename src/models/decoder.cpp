@@ -51,7 +51,7 @@ Result Decoder::feed(Window window) {
   std::vector<int32_t>& held = held_[0];
   const int64_t size = std::ssize(window);
   const int64_t known =
-      std::min(std::ranges::mismatch(window, held).in1 - window.begin(), size - 1);
+      std::min<int64_t>(std::ranges::mismatch(window, held).in1 - window.begin(), size - 1);
   // No token sees the padding after it, and later ones overwrite that in the cache.
   const int64_t length = std::min(padded_length(size - known, forward_.device()), capacity_);
   const int64_t start = std::min(known, capacity_ - length);

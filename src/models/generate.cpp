@@ -117,11 +117,12 @@ Job<std::vector<Completion>> LanguageModel::complete_with(std::shared_ptr<Decode
   if (std::ranges::any_of(options.stop, &std::string::empty))
     throw InputError("a stop string cannot be empty");
   const auto [context, vocab, rows] =
-      std::array{network_.config.context, network_.config.vocab, std::ssize(prompts)};
+      std::array<int64_t, 3>{network_.config.context, network_.config.vocab, std::ssize(prompts)};
   std::vector<Continuation> texts;
   size_t longest = 0;
   for (std::vector<int32_t>& prompt : prompts) {
-    longest = std::max(longest, prompt.size() + std::clamp<int64_t>(options.tokens, 1, context));
+    longest =
+        std::max<size_t>(longest, prompt.size() + std::clamp<int64_t>(options.tokens, 1, context));
     texts.emplace_back(std::move(prompt), first_prompt + texts.size(), tokenizer_, options);
   }
   const int64_t capacity = std::min<int64_t>(context, std::bit_ceil(longest));

@@ -3,6 +3,7 @@
 
 #include "fusegrad/error.h"
 #include "fusegrad/gpt_network.h"
+#include "fusegrad/table.h"
 
 namespace fg {
 namespace {
@@ -48,6 +49,9 @@ void parse_field(std::string_view name, std::string_view text, Field& field) {
       if (choice == text) return static_cast<void>(field = static_cast<Field>(value));
       expected += std::format("{} {}", value++ == 0 ? "" : ",", choice);
     }
+  } else if constexpr (std::floating_point<Field>) {
+    if (const std::optional<double> number = parse_number(text))
+      return static_cast<void>(field = *number);
   } else {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), field);
     if (error == std::errc() && end == text.data() + text.size()) return;

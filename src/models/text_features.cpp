@@ -49,7 +49,7 @@ void TextFeatures::write_to(std::span<Array> batch, int64_t row,
   const int64_t picks = batch[0].shape()[1];
   int32_t* const rows = &batch[0].ints()[row * picks];
   float* const weights = &batch[1].floats()[row * picks];
-  const int64_t used = std::min(2 * std::ssize(ngrams), picks);
+  const int64_t used = std::min<int64_t>(2 * std::ssize(ngrams), picks);
   const float share = 2 / static_cast<float>(std::max<int64_t>(used, 1));
   const auto mask = static_cast<uint32_t>(config.rows - 1);
   for (int64_t pick = 0; pick < used; ++pick) {
@@ -63,7 +63,7 @@ void TextFeatures::write_to(std::span<Array> batch, int64_t row,
   // An empty text is one unknown piece.
   const int64_t time = batch[2].shape()[1];
   const std::span<int32_t> ids = batch[2].ints().subspan(row * time, time);
-  const int64_t length = std::min(std::ssize(tokens), time);
+  const int64_t length = std::min<int64_t>(std::ssize(tokens), time);
   std::fill(std::copy_n(tokens.begin(), length, ids.begin()), ids.end(), 0);
   batch[3].ints()[row] = static_cast<int32_t>(std::max<int64_t>(length, 1));
 }

@@ -54,6 +54,11 @@ void Module::add(const std::string& name, const Parameter& parameter) {
   parameters_.emplace_back(name, parameter);
 }
 
+void Module::rename(std::string name) {
+  name_ = std::move(name);
+  for (const auto& [member, parameter] : parameters_) parameter.rename(path(member));
+}
+
 int64_t Module::parameter_count() const {
   int64_t total = 0;
   for (const auto& [name, parameter] : parameters_)

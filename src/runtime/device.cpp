@@ -59,6 +59,8 @@ Device::Device(std::string_view name, const DeviceOptions& options)
 
 const DeviceInfo& Device::info() const { return backend_->info(); }
 
+int64_t Device::live_bytes() const { return backend_->live_bytes(); }
+
 int64_t Device::peak_bytes() const { return backend_->peak_bytes(); }
 
 std::vector<DeviceInfo> list_devices() {

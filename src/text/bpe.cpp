@@ -14,7 +14,7 @@ class BpeEncoder {
   void operator()(std::string_view text, TokenSink& sink) {
     const auto encode_part = [&](std::string_view part, bool is_verbatim) {
       if (is_verbatim) return sink.ids.push_back(bpe_.whole_words.find(part)->second);
-      cut(bpe_.composes ? map_unicode(part, UTF8PROC_COMPOSE) : part, 0, sink);
+      cut(bpe_.composes ? map_unicode(part, UnicodeForm::composed) : part, 0, sink);
     };
     if (bpe_.verbatim) return bpe_.verbatim->split(text, encode_part);
     if (!text.empty()) encode_part(text, false);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "fusegrad/text_features.h"
 #include "io/utf8.h"
@@ -25,12 +26,11 @@ Part part_of(int32_t code) {
     if ((code >= 'a' && code <= 'z') || (code >= '0' && code <= '9')) return Part::letter;
     return code <= ' ' || code == 0x7F ? Part::space : Part::alone;
   }
-  const char* const category = utf8proc_category_string(code);
-  if (category[0] == 'Z' || std::string_view(category) == "Cc") return Part::space;
-  if (category[0] == 'M') return Part::mark;
-  return (category[0] == 'L' || category[0] == 'N') && !is_written_without_spaces(code)
-             ? Part::letter
-             : Part::alone;
+  const char category = category_of(code);
+  if (category == 'Z') return Part::space;
+  if (category == 'M') return Part::mark;
+  return (category == 'L' || category == 'N') && !is_written_without_spaces(code) ? Part::letter
+                                                                                  : Part::alone;
 }
 
 }  // namespace
@@ -40,8 +40,7 @@ std::string normalize_text(std::string_view text) {
   std::string folded;
   if (std::ranges::any_of(text, [](unsigned char byte) { return byte >= 0x80; })) {
     require_utf8(text);
-    text = folded =
-        map_unicode(text, UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+    text = folded = map_unicode(text, UnicodeForm::plain);
   }
 
   std::string words;

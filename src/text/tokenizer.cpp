@@ -118,6 +118,13 @@ Tokenizer::Encoded Tokenizer::encode(std::string_view text) const {
   return {std::move(encoder.sink.ids), encoder.sink.unknown()};
 }
 
+Tokenizer::Encoded Tokenizer::encode_prompt(std::string_view text) const {
+  Encoded encoded = encode(text);
+  if (const std::optional<int32_t> start = start_of_text())
+    encoded.ids.insert(encoded.ids.begin(), *start);
+  return encoded;
+}
+
 Tokenizer::EncodedChat Tokenizer::encode_chat(std::span<const Message> messages,
                                               bool invites_reply) const {
   Encoder encoder(*this);
@@ -155,7 +162,7 @@ bool Tokenizer::is_special(int32_t id) const {
 }
 
 std::optional<int32_t> Tokenizer::end_of_text() const {
-  const auto* name = std::ranges::find_if(
+  const auto name = std::ranges::find_if(
       end_tokens, [&](const char* known) { return special(known).has_value(); });
   return name == end_tokens.end() ? std::nullopt : special(*name);
 }

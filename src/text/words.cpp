@@ -48,9 +48,7 @@ class Words final : public Vocabulary {
  private:
   static constexpr const char* unknown_word = "<unk>";
 
-  static std::string fold(std::string_view word) {
-    return map_unicode(word, UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD);
-  }
+  static std::string fold(std::string_view word) { return map_unicode(word, UnicodeForm::folded); }
   std::string_view word(int32_t id) const { return std::string_view(pieces[id]).substr(1); }
 
   void encode(std::string_view text, size_t level, TokenSink& sink) const {

@@ -91,7 +91,7 @@ ClassifierTask::Data::Data(LabelledTexts all) : is_multi_label(all.is_multi_labe
             labels, [&](int32_t label) { return label < 0 || label >= std::ssize(all.classes); }))
       throw InputError(std::format("text {} has a label that is not one of the classes", i));
     first_labels.push_back(labels.empty() ? -1.0F : static_cast<float>(labels[0]));
-    most_labels = std::max(most_labels, std::ssize(labels));
+    most_labels = std::max<int64_t>(most_labels, std::ssize(labels));
     sum = checksum(std::as_bytes(std::span(labels)),
                    checksum(std::as_bytes(std::span(all.texts[i])), sum));
   }

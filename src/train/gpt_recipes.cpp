@@ -68,7 +68,7 @@ std::string_view to_string(GptRecipe recipe) {
 }
 
 GptPreset gpt_preset(std::string_view name, GptRecipe recipe) {
-  const auto* found = std::ranges::find(classic_presets, name, &GptPreset::name);
+  const auto found = std::ranges::find(classic_presets, name, &GptPreset::name);
   if (found == classic_presets.end())
     throw InputError(std::format("there is no preset '{}'; choose tiny, small or gpt2", name));
   GptPreset preset = *found;

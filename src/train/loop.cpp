@@ -84,7 +84,10 @@ Loop::Work Loop::take_steps() {
     const bool checks = step % state_.check_every == 0 || step == state_.run.steps;
     const bool saves =
         !ends && (options_.save_every ? step % *options_.save_every == 0 : now - saved > 1min);
-    if (!ends && !checks && !saves && step % report_every != 0 && now - reported < 500ms) continue;
+    if (!ends && !checks && !saves && step % report_every != 0 && now - reported < 500ms) {
+      co_await Result();  // an event loop gets its turn
+      continue;
+    }
 
     pending_.push_back({step, std::move(result)});
     if (checks) {

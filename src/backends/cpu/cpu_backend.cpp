@@ -18,18 +18,39 @@
 namespace fg::cpu {
 namespace {
 
+#ifdef __linux__
+constexpr bool has_huge_pages = true;
+
+int64_t installed_memory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+/// A container may see every core of its host, and be allowed the time of only a few.
+int usable_cores() {
+  const int64_t visible = std::max(std::thread::hardware_concurrency(), 1U);
+  int64_t quota = 0;
+  int64_t period = 0;
+  const bool is_capped = (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) && period > 0;
+  return static_cast<int>(is_capped ? std::min(visible, ceil_div(quota, period)) : visible);
+}
+#else
+constexpr bool has_huge_pages = false;
+
+int64_t installed_memory() { return std::min<uint64_t>(SIZE_MAX, Target::unlimited); }
+int usable_cores() { return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U)); }
+#endif
+
 class CpuMemory final : public BackendMemory {
  public:
   CpuMemory(Backend& backend, int64_t size) : BackendMemory(backend, size) {
     // Huge pages spare the address translation that strided reads would otherwise wait for.
     constexpr int64_t huge_page = 2 << 20;
-    const int64_t alignment = size * element_bytes >= huge_page / 4 ? huge_page : 128;
+    const int64_t alignment =
+        has_huge_pages && size * element_bytes >= huge_page / 4 ? huge_page : 128;
     // Arrays that all start on a page would compete for the same sets of each cache.
     static std::atomic<int64_t> allocations = 0;
     const int64_t stagger = alignment == huge_page ? allocations++ % 16 * 1104 : 0;
     const int64_t bytes = round_up((stagger + size + 1) * element_bytes, alignment);
     alignment_ = std::align_val_t{static_cast<size_t>(alignment)};
-    start_ = operator new(bytes, alignment_, std::nothrow);
+    start_ = bytes > PTRDIFF_MAX ? nullptr : operator new(bytes, alignment_, std::nothrow);
     if (!start_)
       throw LimitError(std::format("cannot allocate {} on the cpu", format_bytes(bytes)));
 #ifdef __linux__
@@ -127,23 +148,6 @@ class CpuExecutable final : public Executable {
   std::vector<KernelGroup> groups_;
   std::unique_ptr<CpuMemory> scratch_;  // which keeps the backend, and so the pool, alive
 };
-
-int64_t installed_memory() {
-#ifdef __linux__
-  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-#else
-  return Target::unlimited;
-#endif
-}
-
-/// A container may see every core of its host, and be allowed the time of only a few.
-int usable_cores() {
-  const int64_t visible = std::max(std::thread::hardware_concurrency(), 1U);
-  int64_t quota = 0;
-  int64_t period = 0;
-  const bool is_capped = (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) && period > 0;
-  return static_cast<int>(is_capped ? std::min(visible, ceil_div(quota, period)) : visible);
-}
 
 class CpuBackend final : public Backend {
  public:

@@ -25,7 +25,9 @@ HWY_BEFORE_NAMESPACE();
 namespace fg::cpu::HWY_NAMESPACE {
 
 const Simd& table() {
-  static const Simd simd{.name = HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET),
+  static const Simd simd{.name = HWY_ARCH_WASM            ? "WebAssembly SIMD"
+                                 : HWY_TARGET == HWY_AVX3 ? "AVX-512"
+                                                          : hwy::TargetName(HWY_TARGET),
                          .lanes = lanes,
                          .strip_rows = strip_rows,
                          .panel_width = panel_vectors * lanes,

@@ -1,5 +1,5 @@
-// Any GPU, through wgpu-native. A launch is one submit: one compute pass, and a copy of the
-// outputs.
+// Any GPU, through wgpu-native or, in WebAssembly, through the host. A launch is one submit: one
+// compute pass, and a copy of the outputs.
 #pragma once
 
 #include "backends/backend.h"

@@ -1,4 +1,4 @@
-#include "backends/webgpu/pipeline_cache.h"
+#include "backends/webgpu/native/pipeline_cache.h"
 
 #include <algorithm>
 #include <atomic>

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "backends/webgpu/gpu.h"
+#include "backends/webgpu/native/gpu.h"
 
 namespace fg::webgpu {
 

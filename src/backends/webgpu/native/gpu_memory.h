@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/backend.h"
-#include "backends/webgpu/gpu.h"
+#include "backends/webgpu/native/gpu.h"
 
 namespace fg::webgpu {
 

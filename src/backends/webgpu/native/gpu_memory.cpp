@@ -1,4 +1,4 @@
-#include "backends/webgpu/gpu_memory.h"
+#include "backends/webgpu/native/gpu_memory.h"
 
 #include "fusegrad/error.h"
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <span>
 
-#include "backends/webgpu/api.h"
+#include "backends/webgpu/native/api.h"
 #include "fusegrad/device.h"
 
 namespace fg::webgpu {

@@ -1,7 +1,7 @@
 // Parquet files as tables, through DuckDB.
 #include <format>
 
-#include "io/duckdb_api.h"
+#include "io/native/duckdb_api.h"
 #include "io/tables.h"
 #include "shared_library.h"
 

@@ -1,4 +1,4 @@
-#include "backends/webgpu/api.h"
+#include "backends/webgpu/native/api.h"
 
 #include "shared_library.h"
 

@@ -1,7 +1,8 @@
-#include "backends/webgpu/gpu.h"
+#include "backends/webgpu/native/gpu.h"
 
 #include <utility>
 
+#include "backends/backend.h"
 #include "fusegrad/error.h"
 #include "graph/format.h"
 
@@ -102,8 +103,7 @@ void Gpu::note_error(WGPUErrorType type, const std::string& message) {
   const std::scoped_lock lock(faults_);
   if (error_) return;  // later errors only follow from the first
   if (type == WGPUErrorType_OutOfMemory) {
-    error_ = std::make_exception_ptr(
-        LimitError("the GPU is out of memory; use a smaller batch or a smaller model"));
+    error_ = std::make_exception_ptr(LimitError(out_of_memory));
   } else {
     error_ = std::make_exception_ptr(DeviceError("WebGPU: " + message));
   }

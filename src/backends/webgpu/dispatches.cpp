@@ -1,0 +1,68 @@
+#include "backends/webgpu/dispatches.h"
+
+#include <set>
+
+#include "graph/integers.h"
+
+namespace fg::webgpu {
+
+Capabilities::Capabilities(AdapterKind kind,
+                           const std::function<int64_t(const std::string& name)>& limit)
+    : uniform_alignment(limit("minUniformBufferOffsetAlignment") / element_bytes) {
+  const int64_t units = kind == AdapterKind::discrete   ? 132
+                        : kind == AdapterKind::software ? 4
+                                                        : 24;
+  shader_limits = {
+      limit("maxComputeWorkgroupStorageSize"),
+      std::min(limit("maxComputeInvocationsPerWorkgroup"), limit("maxComputeWorkgroupSizeX")),
+      limit("maxStorageBuffersPerShaderStage"), units};
+  constexpr int64_t addressable = element_bytes << 31;
+  target = {.name = "this GPU",
+            .arena_bytes = std::min({limit("maxStorageBufferBindingSize"), limit("maxBufferSize"),
+                                     addressable}) /
+                           64 * 64,
+            .kernel_arenas = shader_limits.bindings,
+            .typed_arenas = true,
+            .contiguous_sums = {.longest = 16384, .chunk = 4096},
+            .strided_sums = {.longest = 1024, .chunk = 128},
+            .matmul_tiles = 2 * units,
+            .matmul_chunk = 512,
+            .stages_scatters = true};
+}
+
+Dispatches::Dispatches(const Plan& plan, const Capabilities& capabilities) {
+  for (const Plan::Group& group : plan.groups) {
+    for (shaders::Shader& shader : shaders::generate(plan.kernels_of(group), plan,
+                                                     capabilities.shader_limits, shaders::wgsl())) {
+      const int64_t width = shaders::grid_width(shader.workgroups);
+      list.push_back({shader.name,
+                      std::move(shader.source),
+                      count(launch_data) * element_bytes,
+                      round_up(count(shader.launch_words), 4) * element_bytes,
+                      {},
+                      static_cast<uint32_t>(width),
+                      static_cast<uint32_t>(ceil_div(shader.workgroups, width))});
+      for (const shaders::Binding& binding : shader.bindings)
+        list.back().arenas.push_back(binding.arena);
+      launch_data.insert(launch_data.end(), shader.launch_words.begin(), shader.launch_words.end());
+      launch_data.resize(round_up(count(launch_data), capabilities.uniform_alignment));
+    }
+  }
+}
+
+std::vector<std::string> Dispatches::names() const {
+  std::vector<std::string> names(list.size());
+  std::ranges::transform(list, names.begin(), &Dispatch::name);
+  return names;
+}
+
+std::vector<std::string> Dispatches::distinct_sources() const {
+  std::vector<std::string> sources;
+  std::set<std::string_view> seen;
+  for (const Dispatch& dispatch : list) {
+    if (seen.insert(dispatch.source).second) sources.push_back(dispatch.source);
+  }
+  return sources;
+}
+
+}  // namespace fg::webgpu

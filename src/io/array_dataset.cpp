@@ -1,0 +1,93 @@
+// Datasets whose examples are one array: from IDX files, or from memory.
+#include <cmath>
+
+#include "fusegrad/error.h"
+#include "graph/format.h"
+#include "io/class_names.h"
+#include "io/idx.h"
+
+namespace fg {
+namespace {
+
+std::filesystem::path labels_beside(const std::filesystem::path& examples) {
+  std::string name = examples.filename().string();
+  for (const auto& [from, to] :
+       {std::pair<std::string_view, std::string_view>("images", "labels"), {"idx3", "idx1"}}) {
+    if (const size_t at = name.find(from); at != std::string::npos)
+      name.replace(at, from.size(), to);
+  }
+  std::filesystem::path labels = examples.parent_path() / name;
+  if (name != examples.filename() && exists(labels)) return labels;
+  throw InputError(
+      std::format("{}: it has no labels; name their IDX file with --labels", examples.string()));
+}
+
+Dataset unlabelled(const Shape& shape, std::vector<float> features, const DatasetOptions& options,
+                   const std::string& name) {
+  const Shape example = shape.rank() == 1 ? Shape{1} : shape.range(1, shape.rank());
+  Dataset dataset{options.schema.value_or(Schema{example}), std::move(features), {}};
+  if (example.elements() != dataset.schema.shape.elements() ||
+      (example.rank() == dataset.schema.shape.rank() && example != dataset.schema.shape)) {
+    throw InputError(std::format("{}: its examples are {}, but the model takes {}", name, example,
+                                 dataset.schema.shape));
+  }
+  return dataset;
+}
+
+bool fits_number(const DatasetOptions& options) {
+  return options.schema ? options.schema->is_regression() : options.regression;
+}
+
+bool is_finite(float value) { return std::isfinite(value); }
+
+}  // namespace
+
+Dataset make_dataset(const Array& examples, std::span<const std::string> labels,
+                     const DatasetOptions& options) {
+  const Shape& shape = examples.shape();
+  if (shape.rank() == 0 || examples.size() == 0 ||
+      !std::ranges::all_of(examples.floats(), is_finite))
+    throw InputError(
+        std::format("the examples, {}, must be finite numbers, and at least one", shape));
+  Dataset dataset =
+      unlabelled(shape, {examples.floats().begin(), examples.floats().end()}, options, "the array");
+  if (options.schema && !options.labelled) return dataset;
+  if (std::ssize(labels) != shape[0])
+    throw InputError(std::format("there are {} examples, but {} labels", shape[0], labels.size()));
+
+  ClassNames classes(options.schema);
+  for (const std::string& label : labels) {
+    dataset.targets.push_back(static_cast<float>(
+        fits_number(options) ? parse_number(label).value_or(NAN) : classes.number_of(label)));
+    if (!is_finite(dataset.targets.back()))
+      throw InputError(std::format("the label '{:.40}' is not a number to fit", label));
+  }
+  if (!fits_number(options)) classes.finish(dataset);
+  return dataset;
+}
+
+Dataset read_idx_dataset(const std::filesystem::path& examples, std::filesystem::path labels,
+                         const DatasetOptions& options) {
+  auto [shape, features] = read_idx_contents(examples);
+  Dataset dataset = unlabelled(shape, std::move(features), options, examples.string());
+  if (options.schema && !options.labelled) return dataset;
+
+  if (labels.empty()) labels = labels_beside(examples);
+  auto [label_shape, targets] = read_idx_contents(labels);
+  dataset.targets = std::move(targets);
+  try {
+    if (std::ssize(dataset.targets) != shape[0])
+      throw InputError(std::format("it is {}, but {} has {} examples", label_shape,
+                                   examples.string(), shape[0]));
+    if (fits_number(options)) return dataset;
+    ClassNames classes(options.schema);
+    for (float& target : dataset.targets)
+      target = static_cast<float>(classes.number_of(std::format("{}", target)));
+    classes.finish(dataset);
+  } catch (const InputError& fault) {
+    throw InputError(std::format("{}: {}", labels.string(), fault.what()));
+  }
+  return dataset;
+}
+
+}  // namespace fg

@@ -1,0 +1,42 @@
+// The JavaScript side of the WebAssembly build (web/src/host.ts), and moving data to it and back.
+#pragma once
+
+#include <emscripten/val.h>
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace fg::wasm {
+
+using emscripten::val;
+
+inline const val& host() {
+  static const val object = val::module_property("host");
+  return object;
+}
+
+/// A typed array over the same memory, which is valid until the next allocation.
+template <class Element>
+val view_of(std::span<Element> elements) {
+  using Number = std::conditional_t<sizeof(Element) == 1, uint8_t, std::remove_const_t<Element>>;
+  return val(emscripten::typed_memory_view(elements.size(),
+                                           reinterpret_cast<const Number*>(elements.data())));
+}
+
+template <class Container>
+Container copy_of(const val& typed_array) {
+  Container elements(typed_array["length"].as<size_t>(), {});
+  view_of(std::span(elements)).template call<void>("set", typed_array);
+  return elements;
+}
+
+inline val text_to_js(std::string_view text) {
+  return host().call<val>("decode", view_of(std::span(text)));
+}
+
+inline std::string text_from_js(const val& text) {
+  return copy_of<std::string>(host().call<val>("encode", text));
+}
+
+}  // namespace fg::wasm

@@ -1,0 +1,46 @@
+// All that the WebAssembly asks of JavaScript. src/wasm and web/bindings call it by these names.
+import type { DType } from "../generated/types.js";
+import { NdArray, type Shape } from "./array.js";
+import { callSupport } from "./core.js";
+import type { Gpu } from "./gpu.js";
+import { Tensor } from "./tensor.js";
+import { categoryOf, compilePattern, mapUnicode, matchBounds } from "./unicode.js";
+
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+const encoder = new TextEncoder();
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  Object.prototype.toString.call(value) === "[object Object]";
+
+export const host = {
+  ...callSupport,
+  gpu: undefined as Gpu | undefined,
+
+  decode: (bytes: Uint8Array) => decoder.decode(bytes),
+  encode: (text: string) => encoder.encode(text),
+  categoryOf,
+  compilePattern,
+  mapUnicode,
+  matchBounds,
+
+  isList: (value: unknown) => Array.isArray(value) || ArrayBuffer.isView(value),
+  isRecord,
+  makeTensor: (node: number, shape: Shape, dtype: DType) => new Tensor(node, shape, dtype),
+  makeArray: (view: Float32Array | Int32Array, shape: Shape) => new NdArray(view.slice(), shape),
+
+  /** Takes any object with `data` and `shape`, since one that a worker was sent has lost its class. */
+  asArray(value: unknown): { data: unknown; shape: unknown; isFloat: boolean } | undefined {
+    if (typeof value === "number") return { data: [value], shape: [], isFloat: true };
+    const { data, shape } = isRecord(value) ? value : { data: value, shape: undefined };
+    if (!(data instanceof Float32Array || data instanceof Int32Array)) return undefined;
+    return { data, shape: shape ?? [data.length], isFloat: data instanceof Float32Array };
+  },
+
+  /** For a message. */
+  show(value: unknown): string {
+    if (typeof value === "string") return `'${value.slice(0, 40)}'`;
+    if (Object(value) !== value) return String(value);
+    const kind = (value as { constructor?: { name: string } }).constructor?.name ?? "Object";
+    return `${/^[AEIO]/.test(kind) ? "an" : "a"} ${kind}`;
+  },
+};

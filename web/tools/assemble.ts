@@ -1,0 +1,13 @@
+// Puts beside the compiled TypeScript all else that the package needs.
+import { copyFileSync } from "node:fs";
+
+const copies = {
+  "generated/core.js": "dist/generated/core.js",
+  "generated/core.wasm": "dist/generated/core.wasm",
+  "../models/emoji/emoji.safetensors": "dist/generated/emoji.safetensors",
+  "../models/emoji/README.md": "dist/EMOJI.md",
+  "../LICENSE": "dist/LICENSE",
+};
+
+for (const [from, to] of Object.entries(copies))
+  copyFileSync(new URL(`../${from}`, import.meta.url), new URL(`../${to}`, import.meta.url));
