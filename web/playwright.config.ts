@@ -23,6 +23,7 @@ const quiet = [
 
 const project = (name: string, ...flags: string[]) => ({
   name,
+  grepInvert: new RegExp(`@(?!${name})`), // a tag keeps a test to one project
   use: { launchOptions: { executablePath: findChromium(), args: [...quiet, ...flags] } },
 });
 
@@ -48,5 +49,7 @@ export default defineConfig({
   webServer: {
     command: `npx vite build page --logLevel warn && npx vite preview page --port ${port} --strictPort --base ${base}`,
     url: baseURL,
+    // So that Vite removes its lock.
+    gracefulShutdown: { signal: "SIGTERM", timeout: 5000 },
   },
 });

@@ -118,5 +118,8 @@ export const test = base.extend<{ demo: Demo }>({
   },
 });
 
+/** For the handling of input, which no device changes: each run on a software GPU costs much. */
+export const cpuOnly = { tag: "@cpu" };
+
 /** It must show as it is written here. */
 export const markup = "<img src=x onerror=alert(1)>";

@@ -1,6 +1,6 @@
-import { expect, test } from "./demo.js";
+import { cpuOnly, expect, test } from "./demo.js";
 
-test("the keyboard alone can choose a part and train it", async ({ demo, page }) => {
+test("the keyboard alone can choose a part and train it", cpuOnly, async ({ demo, page }) => {
   await demo.open("language");
   const { keyboard } = page;
   await keyboard.press("Tab");
@@ -21,6 +21,8 @@ test("the keyboard alone can choose a part and train it", async ({ demo, page })
     await keyboard.press("Tab");
     await expect(next).toBeFocused();
   }
+  await part.getByLabel("Steps").fill("100000");
+  await keyboard.press("Shift+Tab");
   await keyboard.press("Enter");
   await keyboard.press("Enter");
   await expect(demo.status).toContainText("Paused at step");
@@ -30,16 +32,18 @@ test("the keyboard alone can choose a part and train it", async ({ demo, page })
   await expect(demo.button("Train")).toBeFocused();
 });
 
-test("without WebGPU, asking for it gives the reason and the CPU", async ({ demo, page }) => {
-  test.skip(demo.onGpu);
-  await page.goto("./?device=webgpu");
-  await expect(page.locator("#device-problem")).toContainText("webgpu is not available");
-  await expect(page.locator("#device-status")).toContainText("Running on the CPU");
-  await demo.photograph("untrained");
-});
+test(
+  "without WebGPU, asking for it gives the reason and the CPU",
+  cpuOnly,
+  async ({ demo, page }) => {
+    await page.goto("./?device=webgpu");
+    await expect(page.locator("#device-problem")).toContainText("webgpu is not available");
+    await expect(page.locator("#device-status")).toContainText("Running on the CPU");
+    await demo.photograph("untrained");
+  },
+);
 
-test("after the GPU is lost, training can go on", async ({ demo, page }) => {
-  test.skip(!demo.onGpu);
+test("after the GPU is lost, training can go on", { tag: "@webgpu" }, async ({ demo, page }) => {
   await demo.open("digits");
   await demo.part.getByLabel("Steps").fill("12");
   await demo.button("Train").dblclick();
