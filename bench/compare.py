@@ -7,14 +7,14 @@ from compare_classifier import compare_classifier
 from compare_steps import compare_steps
 from contenders import Setting, fusegrad
 
-PARTS = ["cpu", "webgpu", "ops", "generate", "models", "tokenizer", "quality", "classifier"]
+PARTS = ["cpu", "webgpu", "wasm", "ops", "generate", "models", "tokenizer", "quality", "classifier"]
 DATA_OPTIONS = {"tokenizer": "text", "quality": "text", "classifier": "labelled"}
 
 
 def run_part(part: str, names: list[str], data: Path, setting: Setting) -> None:
     if part == "classifier":
         return compare_classifier(data, setting.rounds)
-    if part in ("cpu", "webgpu"):
+    if part in ("cpu", "webgpu", "wasm"):
         return compare_steps(names, setting)
     # Only the others load PyTorch into this process.
     from compare_models import compare_models

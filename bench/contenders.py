@@ -80,8 +80,18 @@ class Contender:
         return result
 
 
+def in_node(library: str, mode: str, workload: str, setting: Setting) -> Contender:
+    sizes = [] if workload == "mlp" else [str(size) for size in gpt_sizes(workload)]
+    command = ["node", str(BENCH / "js/step.mjs"), library, mode, str(setting.seconds), *sizes]
+    # Dawn looks for the Vulkan loader only where the system does.
+    loaders = os.environ.get("LD_LIBRARY_PATH", str(BENCH.parent / ".pixi/envs/default/lib"))
+    return Contender(f"{library}, Node {mode}", command, {"LD_LIBRARY_PATH": loaders})
+
+
 def contenders(workload: str, setting: Setting) -> list[Contender]:
     """fusegrad comes first."""
+    if setting.device == "wasm":
+        return [in_node(each, "wasm", workload, setting) for each in ["fusegrad", "jax-js", "tfjs"]]
     options = [workload, "--seconds", str(setting.seconds)]
     options += ["--threads", str(setting.threads)] if setting.threads else []
     ours = [FUSEGRAD, "bench", *options, "--device", setting.device, "--json", "--profile"]
@@ -93,10 +103,11 @@ def contenders(workload: str, setting: Setting) -> list[Contender]:
             environment = TORCH_WITH_AVX2 if setting.avx2 else {}
             found.append(Contender(f"PyTorch, {mode}", command, environment))
     elif workload != "cnn":
-        sizes = [] if workload == "mlp" else [str(size) for size in gpt_sizes(workload)]
-        # Dawn looks for the Vulkan loader only where the system does.
-        loaders = os.environ.get("LD_LIBRARY_PATH", str(BENCH.parent / ".pixi/envs/default/lib"))
-        for peer in ["nanogpt", "nanogpt-mixed", "jax-js"] if sizes else ["jax-js"]:
-            command = ["node", str(BENCH / "js/step.mjs"), peer, str(setting.seconds), *sizes]
-            found.append(Contender(peer, command, {"LD_LIBRARY_PATH": loaders}))
+        found.append(in_node("fusegrad", "webgpu", workload, setting))
+        found += [
+            in_node("nanogpt", mode, workload, setting)
+            for mode in ["webgpu", "mixed"]
+            if workload != "mlp"
+        ]
+        found.append(in_node("jax-js", "webgpu", workload, setting))
     return found

@@ -35,3 +35,13 @@ set_tests_properties(dawn PROPERTIES DEPENDS "${all_shards}" ENVIRONMENT LD_LIBR
 add_test(NAME installed_package COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
   -DCOMPILER=${CMAKE_CXX_COMPILER} -DNINJA=${CMAKE_MAKE_PROGRAM}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/package/use_installed.cmake)
+
+# The npm package and its page, which `./run test` has built.
+file(GLOB package_tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/tests/*.test.ts)
+foreach(file ${package_tests})
+  cmake_path(GET file STEM name)
+  add_test(NAME web_${name} COMMAND node ${file})
+  set_tests_properties(web_${name} PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${loader_folder})
+endforeach()
+add_test(NAME web_page COMMAND npx playwright test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/web)
+set_tests_properties(web_page PROPERTIES COST 1000)

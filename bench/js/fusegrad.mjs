@@ -7,7 +7,8 @@ class Gpt extends fg.Module {
     const init = fg.initializers.normal(0.02);
     this.tokens = new fg.Embedding(vocab, width, init);
     this.positions = new fg.Embedding(context, width, init);
-    const makeBlock = () => new fg.TransformerBlock(width, heads, { causal: true, bias: false, init });
+    const makeBlock = () =>
+      new fg.TransformerBlock(width, heads, { causal: true, bias: false, init });
     this.blocks = new fg.Sequential(...Array.from({ length: layers }, makeBlock));
     this.norm = new fg.LayerNorm(width, { bias: false });
   }
@@ -20,8 +21,12 @@ class Gpt extends fg.Module {
 
 export async function prepare(sizes, mode) {
   await fg.init({ device: mode === "wasm" ? "cpu" : mode });
-  const model = sizes ? new Gpt(sizes) : new fg.Sequential(new fg.Linear(784, 256), fg.relu, new fg.Linear(256, 10));
-  const [inputs, targets] = sizes ? Array(2).fill([sizes.batch, sizes.context]) : [[128, 784], [128]];
+  const model = sizes
+    ? new Gpt(sizes)
+    : new fg.Sequential(new fg.Linear(784, 256), fg.relu, new fg.Linear(256, 10));
+  const [inputs, targets] = sizes
+    ? Array(2).fill([sizes.batch, sizes.context])
+    : [[128, 784], [128]];
   const loss = (x, y) => fg.crossEntropy(model.forward(x), y);
   const train = fg.compileTraining(model, fg.adamW({ lr: 3e-4 }), loss, { clipNorm: 1 });
   return {

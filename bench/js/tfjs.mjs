@@ -4,16 +4,21 @@ import * as tf from "@tensorflow/tfjs";
 import "@tensorflow/tfjs-backend-wasm";
 
 const matrix = (inputs, outputs) => tf.variable(tf.randomNormal([inputs, outputs], 0, 0.02));
-const crossEntropy = (logits, targets) => tf.losses.softmaxCrossEntropy(tf.oneHot(targets, logits.shape[1]), logits);
+const crossEntropy = (logits, targets) =>
+  tf.losses.softmaxCrossEntropy(tf.oneHot(targets, logits.shape[1]), logits);
 
 function mlp() {
   const [w1, b1, w2, b2] = [matrix(784, 256), matrix(1, 256), matrix(256, 10), matrix(1, 10)];
-  return (x, y) => crossEntropy(x.reshape([-1, 784]).matMul(w1).add(b1).relu().matMul(w2).add(b2), y);
+  return (x, y) =>
+    crossEntropy(x.reshape([-1, 784]).matMul(w1).add(b1).relu().matMul(w2).add(b2), y);
 }
 
 function gpt({ layers, heads, width, context, batch, vocab }) {
   const size = width / heads;
-  const mask = tf.linalg.bandPart(tf.ones([context, context]), -1, 0).sub(1).mul(1e9);
+  const mask = tf.linalg
+    .bandPart(tf.ones([context, context]), -1, 0)
+    .sub(1)
+    .mul(1e9);
   const makeNorm = () => {
     const gain = tf.variable(tf.ones([width]));
     return (x) => {
@@ -27,8 +32,14 @@ function gpt({ layers, heads, width, context, batch, vocab }) {
     const [up, down] = [matrix(width, 4 * width), matrix(4 * width, width)];
     return (x) => {
       const normed = norm1(x);
-      const [q, k, v] = qkv.map((w) => normed.matMul(w).reshape([batch, context, heads, size]).transpose([0, 2, 1, 3]));
-      const weights = q.matMul(k, false, true).mul(size ** -0.5).add(mask).softmax();
+      const [q, k, v] = qkv.map((w) =>
+        normed.matMul(w).reshape([batch, context, heads, size]).transpose([0, 2, 1, 3]),
+      );
+      const weights = q
+        .matMul(k, false, true)
+        .mul(size ** -0.5)
+        .add(mask)
+        .softmax();
       const y = x.add(weights.matMul(v).transpose([0, 2, 1, 3]).reshape([-1, width]).matMul(out));
       const hidden = norm2(y).matMul(up);
       return y.add(hidden.mul(hidden.mul(Math.SQRT1_2).erf().add(1).mul(0.5)).matMul(down));
@@ -38,7 +49,10 @@ function gpt({ layers, heads, width, context, batch, vocab }) {
   const blocks = Array.from({ length: layers }, makeBlock);
   return (ids, targets) => {
     const looked = tf.oneHot(ids, vocab).toFloat().matMul(tokens).reshape([batch, context, width]);
-    const hidden = blocks.reduce((x, block) => block(x), looked.add(positions).reshape([-1, width]));
+    const hidden = blocks.reduce(
+      (x, block) => block(x),
+      looked.add(positions).reshape([-1, width]),
+    );
     return crossEntropy(norm(hidden).matMul(tokens, false, true), targets);
   };
 }
@@ -54,7 +68,9 @@ export async function prepare(sizes, mode) {
         const { value, grads } = tf.variableGrads(() => lossOf(tf.tensor(x), tf.tensor(y)));
         const squares = tf.addN(Object.values(grads).map((grad) => grad.square().sum()));
         const clip = squares.sqrt().add(1e-6).reciprocal().minimum(1);
-        optimizer.applyGradients(Object.entries(grads).map(([name, grad]) => ({ name, tensor: grad.mul(clip) })));
+        optimizer.applyGradients(
+          Object.entries(grads).map(([name, grad]) => ({ name, tensor: grad.mul(clip) })),
+        );
         return value;
       }),
     read: async (loss) => (await loss.data())[0],

@@ -38,7 +38,7 @@ class Tensor {
   Tensor() = default;
 
   /// False for a default-constructed tensor.
-  bool defined() const { return trace_ != nullptr; }
+  bool defined() const { return trace_ != 0; }
   Shape shape() const;
   DType dtype() const;
   int rank() const { return shape().rank(); }
@@ -47,7 +47,7 @@ class Tensor {
 
  private:
   friend struct Trace;
-  std::shared_ptr<Trace> trace_;
+  uint32_t trace_ = 0;  // its number
   int32_t node_ = -1;
 };
 

@@ -1,5 +1,6 @@
 #include "graph/trace.h"
 
+#include <atomic>
 #include <utility>
 
 #include "fusegrad/ops.h"
@@ -16,6 +17,11 @@ bool inside_library(std::string_view path) {
   constexpr std::string_view this_file = CallSite::current().file_name();
   constexpr std::string_view sources = this_file.substr(0, this_file.rfind("graph"));
   return path.starts_with(sources) || path.find("include/fusegrad/") != std::string_view::npos;
+}
+
+[[noreturn]] void refuse(const Tensor& tensor) {
+  if (!tensor.defined()) fail("tensor", "it was never given a value");
+  fail("tensor", "it belongs to another compiled function; pass it in, or keep it in a Variable");
 }
 
 }  // namespace
@@ -49,22 +55,21 @@ Tensor Trace::input(const Shape& shape, DType dtype) {
 
 Tensor Trace::tensor(NodeId id) {
   Tensor result;
-  result.trace_ = shared_from_this();
+  result.trace_ = number_;
   result.node_ = id;
   return result;
 }
 
 NodeId Trace::id(const Tensor& tensor) const {
-  if (!tensor.defined()) fail("tensor", "it was never given a value");
-  if (tensor.trace_.get() != this) {
-    fail("tensor", "it belongs to another compiled function; pass it in, or keep it in a Variable");
-  }
+  if (tensor.trace_ != number_) refuse(tensor);
   return tensor.node_;
 }
 
 const Node& Trace::node(const Tensor& tensor) {
-  if (!tensor.defined()) fail("tensor", "it was never given a value");
-  return tensor.trace_->graph[tensor.node_];
+  for (const Trace* trace = current_trace; trace; trace = trace->outer_) {
+    if (trace->number_ == tensor.trace_) return trace->graph[tensor.node_];
+  }
+  refuse(tensor);
 }
 
 int Trace::state_of(const Variable& variable) {
@@ -106,13 +111,13 @@ void Trace::assign(const Variable& variable, const Tensor& value) {
   graph.updates.push_back({state, id(value)});
 }
 
-TraceScope::TraceScope() : outer_(std::exchange(current_trace, trace_.get())) {}
-
-TraceScope::~TraceScope() {
-  trace_->call_key = {};  // these point back at the trace
-  trace_->custom_gradients.clear();
-  current_trace = outer_;
+TraceScope::TraceScope() {
+  static std::atomic<uint32_t> traces = 0;
+  while (trace_->number_ == 0) trace_->number_ = ++traces;
+  trace_->outer_ = std::exchange(current_trace, trace_.get());
 }
+
+TraceScope::~TraceScope() { current_trace = trace_->outer_; }
 
 Tensor emit(Node node, const std::vector<Tensor>& inputs) {
   return Trace::current().add(std::move(node), inputs);

@@ -35,7 +35,7 @@ struct CustomGradient {
   GradientRule rule;
 };
 
-struct Trace : std::enable_shared_from_this<Trace> {
+struct Trace {
   Graph graph;
   std::vector<std::shared_ptr<Storage>> blocks;  // what StateRef::block numbers
   std::vector<RangeCheck> checks;
@@ -63,8 +63,11 @@ struct Trace : std::enable_shared_from_this<Trace> {
   void assign(const Variable& variable, const Tensor& value);
 
  private:
+  friend class TraceScope;
   int state_of(const Variable& variable);
 
+  uint32_t number_ = 0;
+  Trace* outer_ = nullptr;  // the one that was current before
   std::map<const Storage*, int> block_numbers_;
   std::map<std::shared_ptr<VariableSlot>, int> state_numbers_;
   std::vector<NodeId> state_values_;
@@ -82,8 +85,7 @@ class TraceScope {
   Trace& operator*() const { return *trace_; }
 
  private:
-  std::shared_ptr<Trace> trace_ = std::make_shared<Trace>();
-  Trace* outer_;
+  std::unique_ptr<Trace> trace_ = std::make_unique<Trace>();
 };
 
 /// Adds a node to the current trace.

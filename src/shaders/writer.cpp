@@ -44,7 +44,9 @@ Expr address(const Layout& layout, const std::vector<Expr>& position) {
   return sum.empty() ? "0u" : sum;
 }
 
-Expr both(const Expr& a, const Expr& b) { return a.empty() || b.empty() ? a + b : a + " && " + b; }
+Expr both(const Expr& a, const Expr& b) {
+  return a.empty() || b.empty() ? a + b : "(" + a + ") & (" + b + ")";
+}
 
 std::string_view type_name(DType dtype) { return dtype == DType::f32 ? "f32" : "i32"; }
 

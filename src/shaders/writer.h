@@ -23,7 +23,8 @@ Expr plus(const Expr& base, int64_t offset);
 Expr address(const Axis& axis, const Expr& position);
 /// The sum of that over all axes, without the layout's offset.
 Expr address(const Layout& layout, const std::vector<Expr>& position);
-/// `a && b`, where an empty condition is true.
+/// `a & b`, where an empty condition is true. `&&` would be a branch, and SwiftShader can take
+/// minutes to compile many of those.
 Expr both(const Expr& a, const Expr& b);
 std::string_view type_name(DType dtype);
 

@@ -11,10 +11,7 @@ namespace fg::wasm {
 
 using emscripten::val;
 
-inline const val& host() {
-  static const val object = val::module_property("host");
-  return object;
-}
+const val& host();
 
 /// A typed array over the same memory, which is valid until the next allocation.
 template <class Element>
@@ -31,12 +28,7 @@ Container copy_of(const val& typed_array) {
   return elements;
 }
 
-inline val text_to_js(std::string_view text) {
-  return host().call<val>("decode", view_of(std::span(text)));
-}
-
-inline std::string text_from_js(const val& text) {
-  return copy_of<std::string>(host().call<val>("encode", text));
-}
+val text_to_js(std::string_view text);
+std::string text_from_js(const val& text);
 
 }  // namespace fg::wasm

@@ -1,5 +1,6 @@
 // Unicode and regular expressions, by the host. Their tables would double the download.
 #include <array>
+#include <bit>
 #include <climits>
 #include <clocale>
 #include <cwchar>
@@ -22,7 +23,7 @@ using wasm::val;
 size_t decode_code_point(std::string_view text, int32_t& code) {
   wchar_t wide = 0;
   const int length = std::mbtowc(&wide, text.data(), text.size());
-  code = wide;
+  code = std::bit_cast<int32_t>(wide);
   return length < 0 ? 0 : std::max(length, 1);
 }
 

@@ -21,7 +21,7 @@ void throw_if_any(const val& fault) {
   throw DeviceError("WebGPU: " + message);
 }
 
-const val& alive(const val& gpu) {
+val alive(const val& gpu) {
   throw_if_any(gpu["loss"]);
   return gpu;
 }

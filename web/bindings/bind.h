@@ -149,7 +149,7 @@ class Arguments {
     return as<T>(list_[position]);
   }
   template <class T>
-  T get(int position, std::string_view name, T otherwise) const {
+  T get(int position, std::string_view name, const T& otherwise) const {
     return is_absent(list_[position]) ? otherwise : get<T>(position, name);
   }
 

@@ -51,7 +51,6 @@ val invoke(uint32_t number, const val& arguments, const val& site) {
                       site["line"].as<uint32_t>()};
   val result = run(binding, arguments);
   context() = outer;
-  if (outer.binding.empty()) forget_tensors();
   return result;
 }
 

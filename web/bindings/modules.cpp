@@ -12,7 +12,7 @@ val described(const Ref<Module>& module) {
 }
 
 template <class Layer, class... Sizes>
-val make_layer(Sizes... sizes) {
+val make_layer(const Sizes&... sizes) {
   return described(std::make_shared<Layer>(nullptr, "", sizes...));
 }
 

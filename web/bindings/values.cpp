@@ -1,5 +1,6 @@
 #include "values.h"
 
+#include <bit>
 #include <cmath>
 #include <format>
 #include <unordered_map>
@@ -17,13 +18,14 @@ struct Held {
 std::unordered_map<uint32_t, Held> handles;
 uint32_t last_handle = 0;
 
-std::vector<Tensor> tensors;
-double first_tensor = 0;  // the number of tensors[0]
-
 std::string joined(std::span<const char* const> names) {
   std::string list;
   for (const char* name : names) list.append(list.empty() ? "" : ", ").append(name);
   return list;
+}
+
+val view_of(const Array& array) {
+  return array.dtype() == DType::f32 ? wasm::view_of(array.floats()) : wasm::view_of(array.ints());
 }
 
 double whole_number(const val& value, double least, double most) {
@@ -117,10 +119,12 @@ void read(const val& value, Extent& extent) {
 void read(const val& value, Array& array) {
   const val given = host().call<val>("asArray", value);
   if (given.isUndefined()) expected("an NdArray, a Float32Array, an Int32Array or a number", value);
-  const auto shape = as<Shape>(given["shape"]);
-  array = given["isFloat"].isTrue()
-              ? Array(shape, wasm::copy_of<std::vector<float>>(given["data"]))
-              : Array(shape, wasm::copy_of<std::vector<int32_t>>(given["data"]));
+  const bool is_float = given["isFloat"].isTrue();
+  const val data = given["data"];
+  array = Array(as<Shape>(given["shape"]), is_float ? DType::f32 : DType::i32);
+  if (data["length"].as<double>() != static_cast<double>(array.size()))
+    expected("as long as its shape says", value);
+  view_of(array).call<void>("set", data);
 }
 
 void read(const val& value, Tensor& tensor) {
@@ -133,13 +137,12 @@ void read(const val& value, Tensor& tensor) {
     tensor = Operand(value.isTrue(), site);
   } else if (const auto variable = find_handle(value, &type_tag<Variable>)) {
     tensor = Operand(*static_cast<const Variable*>(variable.get()), site);
-  } else if (is_absent(value) || !value["node"].isNumber()) {
+  } else if (host().call<bool>("isTensor", value)) {
+    const std::array words{value["trace"].as<uint32_t>(), value["node"].as<uint32_t>()};
+    tensor = Operand(std::bit_cast<Tensor>(words), site);
+  } else {
     expected("a tensor, a variable or a number (data goes in as an input, or through constant())",
              value);
-  } else if (const double place = value["node"].as<double>() - first_tensor; place >= 0) {
-    tensor = Operand(tensors.at(static_cast<size_t>(place)), site);
-  } else {
-    expected("a tensor of this compiled function (keep state in a Variable)", value);
   }
 }
 
@@ -178,16 +181,12 @@ val write(const Shape& shape) { return write(std::vector<double>(shape.begin(), 
 
 val write(const Array& array) {
   const val shape = write(array.shape());
-  return host().call<val>(
-      "makeArray",
-      array.dtype() == DType::f32 ? wasm::view_of(array.floats()) : wasm::view_of(array.ints()),
-      shape);
+  return host().call<val>("makeArray", view_of(array), shape);
 }
 
 val write(const Tensor& tensor) {
-  tensors.push_back(tensor);
-  return host().call<val>("makeTensor", first_tensor + static_cast<double>(tensors.size() - 1),
-                          write(tensor.shape()), write(tensor.dtype()));
+  const auto [trace, node] = std::bit_cast<std::array<uint32_t, 2>>(tensor);
+  return host().call<val>("makeTensor", trace, node, write(tensor.shape()), write(tensor.dtype()));
 }
 
 val write(const Metadata& metadata) {
@@ -202,14 +201,10 @@ val write(const Variable& variable) {
                  {"dtype", write(variable.dtype())}});
 }
 
-void forget_tensors() {
-  first_tensor += static_cast<double>(tensors.size());
-  tensors = {};
-}
-
 val make_handle(std::shared_ptr<const void> object, const char* tag) {
-  while (++last_handle == 0 || handles.contains(last_handle)) {
-  }
+  do {
+    ++last_handle;
+  } while (handles.contains(last_handle));
   handles[last_handle] = {std::move(object), tag};
   return host().call<val>("makeHandle", last_handle);
 }

@@ -60,9 +60,6 @@ val write(const Metadata& metadata);
 /// With its shape and its type.
 val write(const Variable& variable);
 
-/// Tensors last until the outermost call from JavaScript returns, since all tracing is inside one.
-void forget_tensors();
-
 /// The one that `init` chose, unless `name` is given.
 Device device_named(const std::optional<std::string>& name);
 

@@ -97,13 +97,13 @@ function callable<Result>(
   const gpu = device === "webgpu" ? host.gpu : undefined;
 
   function run<Value>(
-    callee: () => unknown,
+    
     inputs: Input[],
     pick: (outputs: [string, NdArray][]) => Value,
   ): Promise<Value> {
     let arrival: Promise<Value>;
     try {
-      const result = invokeFrom(callee, call, [handle, inputs]) as Handle;
+      const result = create(call, handle, inputs);
       const read = (): Value => {
         try {
           return pick(invoke("outputs", result) as [string, NdArray][]);
@@ -127,9 +127,9 @@ function callable<Result>(
 
   const resultOf = (outputs: [string, NdArray][]): Result =>
     restore(outputs.map(([, value]) => value));
-  const compiled = (...inputs: Input[]): Promise<Result> => run(compiled, inputs, resultOf);
+  const compiled = (...inputs: Input[]): Promise<Result> => run(inputs, resultOf);
   const capture = (...inputs: Input[]): ReturnType<Compiled<Result>["capture"]> =>
-    run(capture, inputs, (outputs) => ({
+    run(inputs, (outputs) => ({
       result: resultOf(outputs),
       captures: Object.fromEntries(outputs.filter(([name]) => name)),
     }));

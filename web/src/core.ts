@@ -94,10 +94,10 @@ function reworded(message: string): string {
 
 /** The part of the host that serves the bindings' calls. */
 export const callSupport = {
-  fail: (kind: keyof typeof errors, message: string) =>
+  fail: (kind: keyof typeof errors, message: string): Failure =>
     new Failure(new errors[kind](reworded(message)), true),
-  rethrow: (error: unknown) => new Failure(error, false),
-  makeHandle: (id: number) => new Handle(id),
+  rethrow: (error: unknown): Failure => new Failure(error, false),
+  makeHandle: (id: number): Handle => new Handle(id),
 
   idOf(value: unknown): number | undefined {
     const handle =

@@ -16,17 +16,20 @@ export const host = {
   ...callSupport,
   gpu: undefined as Gpu | undefined,
 
-  decode: (bytes: Uint8Array) => decoder.decode(bytes),
-  encode: (text: string) => encoder.encode(text),
+  decode: (bytes: Uint8Array): string => decoder.decode(bytes),
+  encode: (text: string): Uint8Array => encoder.encode(text),
   categoryOf,
   compilePattern,
   mapUnicode,
   matchBounds,
 
-  isList: (value: unknown) => Array.isArray(value) || ArrayBuffer.isView(value),
+  isList: (value: unknown): boolean => Array.isArray(value) || ArrayBuffer.isView(value),
   isRecord,
-  makeTensor: (node: number, shape: Shape, dtype: DType) => new Tensor(node, shape, dtype),
-  makeArray: (view: Float32Array | Int32Array, shape: Shape) => new NdArray(view.slice(), shape),
+  isTensor: (value: unknown): boolean => value instanceof Tensor,
+  makeTensor: (trace: number, node: number, shape: Shape, dtype: DType): Tensor =>
+    new Tensor(trace, node, shape, dtype),
+  makeArray: (view: Float32Array | Int32Array, shape: Shape): NdArray =>
+    new NdArray(view.slice(), shape),
 
   /** Takes any object with `data` and `shape`, since one that a worker was sent has lost its class. */
   asArray(value: unknown): { data: unknown; shape: unknown; isFloat: boolean } | undefined {

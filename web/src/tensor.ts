@@ -41,11 +41,13 @@ abstract class Value extends Methods {
 
 /** It holds no data, and so is never disposed of: it names a node of the graph being traced. */
 export class Tensor extends Value {
+  readonly trace: number;
   readonly node: number;
 
   /** @internal */
-  constructor(node: number, shape: Shape, dtype: DType) {
+  constructor(trace: number, node: number, shape: Shape, dtype: DType) {
     super(shape, dtype);
+    this.trace = trace;
     this.node = node;
   }
 }

@@ -26,7 +26,8 @@ export interface TrainOptions<Model> extends LoadOptions {
   checkEvery?: number | undefined;
   /**
    * Called every ten steps, or twice a second. Training waits for a promise that it returns, which
-   * is how to pause or to try the model. That model stays usable after an abort.
+   * is how to pause or to try the model. On a GPU that model may be some steps ahead. It
+   * stays usable after an abort.
    */
   onProgress?: (progress: Progress, model: Model) => unknown;
   /** Gets what the command line would say beside its progress. */
@@ -168,12 +169,13 @@ export async function train<Model extends ReadyModel, Options extends TrainOptio
         if (checkpoint) await onCheckpoint?.(checkpoint);
       };
       // With checkpoints, the loop itself sees the abort, and saves before it ends.
-      model.report = (await finish(
+      const report = (await finish(
         create("fit", run, task, device),
         onCheckpoint ? undefined : signal,
         deliver,
       )) as Report;
       signal?.throwIfAborted();
+      model.report = report;
       await conclude?.();
       return model;
     } catch (error) {

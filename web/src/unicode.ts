@@ -9,15 +9,16 @@ function foldCase(character: string): string {
     : Array.from(upper, (each) => each.toLowerCase()).join("");
 }
 
-const folded = (text: string): string => text.replace(/[\p{Changes_When_Casemapped}]/gu, foldCase);
+const changing = /[\p{Changes_When_NFKC_Casefolded}\p{Changes_When_Casemapped}]/gu;
+const invisible = /(?!\p{Cn})\p{Default_Ignorable_Code_Point}/gu;
 
-/** `form` is a UnicodeForm of src/io/unicode.h. */
+/** `form` is a UnicodeForm of src/io/unicode.h. Like utf8proc, it folds before it reorders marks. */
 export function mapUnicode(text: string, form: number): string {
   if (form === 0) return text.normalize("NFC");
-  if (form === 1) return folded(text.normalize("NFD")).normalize("NFC");
-  return folded(text.normalize("NFKD").replace(/\p{Default_Ignorable_Code_Point}/gu, "")).normalize(
-    "NFKC",
-  );
+  const [apart, together] = form === 1 ? ["NFD", "NFC"] : ["NFKD", "NFKC"];
+  return (form === 1 ? text : text.replace(invisible, ""))
+    .replace(changing, (character) => Array.from(character.normalize(apart), foldCase).join(""))
+    .normalize(together);
 }
 
 const categories = Object.entries({

@@ -6,7 +6,8 @@ const copies = {
   "generated/core.wasm": "dist/generated/core.wasm",
   "../models/emoji/emoji.safetensors": "dist/generated/emoji.safetensors",
   "../models/emoji/README.md": "dist/EMOJI.md",
-  "../LICENSE": "dist/LICENSE",
+  "../LICENSE": "LICENSE",
+  "../docs/javascript.md": "README.md",
 };
 
 for (const [from, to] of Object.entries(copies))

@@ -1,5 +1,7 @@
 // A task packs a block of b so that it stays in the second-level cache, and passes strips of a over
 // it. Each strip of the result goes through the epilogue while it is in the first-level cache.
+#include <numeric>
+
 #include "backends/cpu/tile_program.h"
 #include "graph/integers.h"
 
@@ -7,7 +9,7 @@ namespace fg::cpu {
 namespace {
 
 constexpr int64_t block_elements = 80 << 10;  // of packed b, and of sums that wait for more terms
-constexpr int64_t band_rows = 48;  // of a, packed at a time: whole strips and whole vectors
+constexpr int64_t band_rows = 48;             // of a, packed at a time, at most
 constexpr int64_t most_depth = 512;
 constexpr int64_t task_flops = 1 << 21;  // the least that is worth a task
 
@@ -109,11 +111,12 @@ class Matmul final : public CpuKernel {
       return TileOut{sums + (block_.depth < kernel_.chunk ? row * block_.cols : 0), block_.cols};
     };
 
+    const int64_t height_of_band = band_rows - band_rows % std::lcm(strip_rows_, simd.lanes);
     for (int64_t k = first_k; k < end_k; k += block_.depth) {
       const int64_t depth = std::min(block_.depth, end_k - k);
       b.read_panels(simd, {k, first_col, depth, cols}, packed_b);
-      for (int64_t band = 0; band < rows; band += band_rows) {
-        const Rect source{first_row + band, k, std::min(band_rows, rows - band), depth};
+      for (int64_t band = 0; band < rows; band += height_of_band) {
+        const Rect source{first_row + band, k, std::min(height_of_band, rows - band), depth};
         Band left;
         locate(a, source, packed_a, left);
         for (int64_t row = 0; row < source.rows; row += strip_rows_) {

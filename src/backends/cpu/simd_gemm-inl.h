@@ -11,15 +11,18 @@
 HWY_BEFORE_NAMESPACE();
 namespace fg::cpu::HWY_NAMESPACE {
 
-// 24 sums fill most of 32 registers, and 12 most of 16.
-inline constexpr int strip_rows = 6;
-inline constexpr int panel_vectors = HWY_REGISTERS >= 32 ? 4 : 2;
+// 24 sums fill most of 32 registers, and 12 most of 16. A WebAssembly engine may have only 16, and
+// keeps some for itself.
+inline constexpr int strip_rows = HWY_ARCH_WASM ? 5 : 6;
+inline constexpr int panel_vectors = HWY_ARCH_WASM ? 2 : HWY_REGISTERS >= 32 ? 4 : 2;
 
 /// `last_lanes` of the last vector belong to the result.
 template <int Rows, int Vectors>
 void register_tile(const Gemm& gemm, int64_t first_row, const float* b, float* c,
                    size_t last_lanes) {
-  const auto [a_col, b_row, c_row] = std::array{gemm.a_col, gemm.b_row, gemm.c.stride};
+  const auto a_col = static_cast<ptrdiff_t>(gemm.a_col);
+  const auto b_row = static_cast<ptrdiff_t>(gemm.b_row);
+  const auto c_row = static_cast<ptrdiff_t>(gemm.c.stride);
   std::array<const float*, Rows> a;
 #pragma GCC unroll 6
   for (int row = 0; row < Rows; ++row)
@@ -30,8 +33,10 @@ void register_tile(const Gemm& gemm, int64_t first_row, const float* b, float* c
 
   const Stretch all_terms{0, gemm.k, 0};
   for (const Stretch& terms : gemm.a_terms.empty() ? std::span(&all_terms, 1) : gemm.a_terms) {
+#if !HWY_ARCH_WASM  // an engine would mix two rounds, and run out of registers
 #pragma GCC unroll 2
-    for (int64_t left = terms.length, term = terms.offset; left > 0;
+#endif
+    for (ptrdiff_t left = terms.length, term = terms.offset; left > 0;
          --left, term += a_col, b += b_row) {
       std::array<Floats, Vectors> columns;
 #pragma GCC unroll 4

@@ -36,31 +36,38 @@ HWY_INLINE Floats as_floats(Ints x) { return hn::BitCast(df, x); }
 /// The coefficients come highest power first.
 template <size_t N>
 HWY_INLINE Floats polynomial(Floats x, const std::array<float, N>& coefficients) {
-  Floats sum = splat(coefficients[0]);
+  const float* terms = coefficients.data();
+#if HWY_ARCH_WASM
+  asm("" : "+r"(terms));  // an engine loads a constant in one instruction, but builds it in four
+#endif
+  Floats sum = splat(terms[0]);
 #pragma GCC unroll 8
-  for (size_t i = 1; i < N; ++i) sum = hn::MulAdd(sum, x, splat(coefficients[i]));
+  for (size_t i = 1; i < N; ++i) sum = hn::MulAdd(sum, x, splat(terms[i]));
   return sum;
 }
 
-// These keep NaN. On x86, Min and Max give their second operand if either is NaN.
+/// Whether Min and Max give their second operand if either is NaN.
+inline constexpr bool prefers_second = HWY_ARCH_X86 || HWY_ARCH_WASM;
+
+// These keep NaN.
 HWY_INLINE Floats at_most(Floats x, float high) {
-  return HWY_ARCH_X86 ? hn::Min(splat(high), x)
-                      : hn::IfThenElse(hn::Gt(x, splat(high)), splat(high), x);
+  return prefers_second ? hn::Min(splat(high), x)
+                        : hn::IfThenElse(hn::Gt(x, splat(high)), splat(high), x);
 }
 HWY_INLINE Floats at_least(Floats x, float low) {
-  return HWY_ARCH_X86 ? hn::Max(splat(low), x)
-                      : hn::IfThenElse(hn::Lt(x, splat(low)), splat(low), x);
+  return prefers_second ? hn::Max(splat(low), x)
+                        : hn::IfThenElse(hn::Lt(x, splat(low)), splat(low), x);
 }
 
 /// 2^(f + n), for |f| <= 1 / 2 and a whole n in [-252, 254]. The polynomial is a minimax fit, to
 /// 1e-7.
 HWY_INLINE Floats scaled_exp2(Floats f, Floats n) {
-  constexpr std::array fit = {0.0013264727F, 0.009671513F, 0.055507336F,
-                              0.24022242F,   0.693147F,    1.0F};
+  static constexpr std::array fit = {0.0013264727F, 0.009671513F, 0.055507336F,
+                                     0.24022242F,   0.693147F,    1.0F};
 #if HWY_TARGET <= HWY_AVX3
   return hn::MulByFloorPow2(polynomial(f, fit), n);
 #else
-  const Ints exponent = hn::Add(hn::ConvertInRangeTo(di, n), hn::Set(di, 2 * 127));
+  const Ints exponent = as_ints(hn::Add(n, splat(0x1.8p23F + 2 * 127)));  // in the low bits
   const Ints half = hn::ShiftRight<1>(exponent);  // two factors, so that each is a normal float
   return hn::Mul(hn::Mul(polynomial(f, fit), as_floats(hn::ShiftLeft<23>(half))),
                  as_floats(hn::ShiftLeft<23>(hn::Sub(exponent, half))));
@@ -184,10 +191,9 @@ HWY_INLINE Floats arithmetic(V a, V b) {
   const auto truth = [](auto mask) HWY_ATTR {
     return as_floats(hn::IfThenElseZero(hn::RebindMask(di, mask), hn::Set(di, 1)));
   };
-  // On x86, Min and Max give their second operand if either is NaN.
   const auto keeping_nan = [&](V extreme) HWY_ATTR {
     if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
-      if (!HWY_ARCH_X86) extreme = hn::IfThenElse(hn::IsNaN(a), a, extreme);
+      if (!prefers_second) extreme = hn::IfThenElse(hn::IsNaN(a), a, extreme);
       extreme = hn::IfThenElse(hn::IsNaN(b), b, extreme);
     }
     return value(extreme);

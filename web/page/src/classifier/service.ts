@@ -2,9 +2,6 @@ import { TextClassifier, type ColumnOptions, type Prediction } from "fusegrad";
 import { suggestEmoji } from "fusegrad/emoji";
 import { Trainer, type Listener, type Summary } from "../worker/trainer.js";
 
-/** With a smaller one, a software GPU may never finish compiling the gradient of the n-grams. */
-const batch = 32;
-
 export class ClassifierService extends Trainer<TextClassifier> {
   constructor() {
     super((file) => TextClassifier.load(file));
@@ -23,7 +20,7 @@ export class ClassifierService extends Trainer<TextClassifier> {
     return this.run(
       {
         start: (options) =>
-          TextClassifier.train(table, { ...options, ...choices, ngramsOnly: true, batch }),
+          TextClassifier.train(table, { ...options, ...choices, ngramsOnly: true }),
       },
       listener,
     );
