@@ -15,7 +15,10 @@ export default defineConfig({
   timeout: 300_000,
   expect: { timeout: 120_000 },
   use: { baseURL, viewport: { width: 1440, height: 900 }, actionTimeout: 120_000 },
-  projects: ["cpu", "webgpu"].map((name) => ({ name, use: { launchOptions: launchOptions(name === "webgpu") } })),
+  projects: ["cpu", "webgpu"].map((name) => ({
+    name,
+    use: { launchOptions: launchOptions(name === "webgpu") },
+  })),
   webServer: {
     command: `npx vite build page --logLevel warn && npx vite preview page --port ${port} --strictPort --base ${base}`,
     url: baseURL,

@@ -39,9 +39,34 @@ void set_learning_rate(const Ref<Trainer>& trainer, double lr,
   group ? trainer->set_learning_rate(lr, *group) : trainer->set_learning_rate(lr);
 }
 
+/// A function or a trainer, with the arrays of its last call, which the next one can use again.
+struct Caller {
+  std::function<Result(const Inputs&)> call;
+  Function function;
+  std::vector<Array> inputs{};
+};
+
 template <class Callable>
-Ref<Result> call(const Ref<Callable>& callable, const std::vector<Array>& inputs) {
-  return std::make_shared<Result>(callable->call(inputs));
+Ref<Caller> caller_of(const Callable& callable, const Function& function) {
+  return std::make_shared<Caller>(
+      [callable](const Inputs& inputs) { return callable.call(inputs); }, function);
+}
+
+Ref<Result> call(const Ref<Caller>& caller, const val& values) {
+  std::vector<Array> inputs = std::move(caller->inputs);
+  inputs.resize(values["length"].as<size_t>());
+  const bool is_on_cpu = caller->function.device().info().name == "cpu";
+  context().subject = "an input";
+  for (size_t i = 0; i < inputs.size(); ++i)
+    is_on_cpu ? read(values[i], inputs[i]) : read_for_gpu(values[i], inputs[i]);
+  auto result = std::make_shared<Result>(caller->call(inputs));
+  caller->inputs = std::move(inputs);
+  return result;
+}
+
+Ref<Caller> make_function(const Code& code, CompileOptions options) {
+  const Function function(code, std::move(options));
+  return caller_of(function, function);
 }
 
 /// Each output, with its name if it is a capture.
@@ -53,14 +78,13 @@ std::vector<std::pair<std::string, val>> outputs_of(const Ref<Result>& result) {
 }
 
 const Bindings functions{
-    {"compile", bound<[](const Code& code, CompileOptions options) {
-       return std::make_shared<Function>(code, std::move(options));
+    {"compile", bound<make_function>},
+    {"call", bound<call>},
+    {"listing", bound<[](const Ref<Caller>& caller, const std::vector<Array>& inputs) {
+       return caller->function.listing(inputs);
      }>},
-    {"call", bound<call<Function>>},
-    {"listing", bound<[](const Ref<Function>& function, const std::vector<Array>& inputs) {
-       return function->listing(inputs);
-     }>},
-    {"device", bound<[](const Ref<Function>& function) { return function->device().info().name; }>},
+    {"device",
+     bound<[](const Ref<Caller>& caller) { return caller->function.device().info().name; }>},
     {"outputs", bound<outputs_of>},
 
     {"sgd", bound<make_optimizer<SGD>>},
@@ -73,10 +97,8 @@ const Bindings functions{
      }>},
 
     {"compileTraining", bound<make_trainer>},
-    {"step", bound<call<Trainer>>},
-    {"stepFunction", bound<[](const Ref<Trainer>& trainer) {
-       return Ref<const Function>(trainer, &trainer->function());
-     }>},
+    {"stepOf",
+     bound<[](const Ref<Trainer>& trainer) { return caller_of(*trainer, trainer->function()); }>},
     {"setLearningRate", bound<set_learning_rate>},
     {"resetOptimizer", bound<[](const Ref<Trainer>& trainer) { trainer->reset_optimizer(); }>},
 };

@@ -28,6 +28,19 @@ val view_of(const Array& array) {
   return array.dtype() == DType::f32 ? wasm::view_of(array.floats()) : wasm::view_of(array.ints());
 }
 
+/// Gives the array the value's shape and type, and returns the value's elements.
+val make_room(const val& value, Array& array) {
+  // The elements, and then whether they are floats and the sizes.
+  const val parts = host().call<val>("arrayParts", value);
+  if (parts.isUndefined()) expected("an NdArray, a Float32Array, an Int32Array or a number", value);
+  const auto form = wasm::copy_of<std::vector<int32_t>>(parts[1]);
+  Shape shape;
+  for (const int32_t size : std::span(form).subspan(1)) shape.push_back(size);
+  const DType dtype = form[0] == 1 ? DType::f32 : DType::i32;
+  if (shape != array.shape() || dtype != array.dtype()) array = Array(shape, dtype);
+  return parts[0];
+}
+
 double whole_number(const val& value, double least, double most) {
   const double number = value.isNumber() ? value.as<double>() : NAN;
   if (number != std::floor(number)) expected("a whole number", value);
@@ -117,14 +130,14 @@ void read(const val& value, Extent& extent) {
 }
 
 void read(const val& value, Array& array) {
-  const val given = host().call<val>("asArray", value);
-  if (given.isUndefined()) expected("an NdArray, a Float32Array, an Int32Array or a number", value);
-  const bool is_float = given["isFloat"].isTrue();
-  const val data = given["data"];
-  array = Array(as<Shape>(given["shape"]), is_float ? DType::f32 : DType::i32);
-  if (data["length"].as<double>() != static_cast<double>(array.size()))
-    expected("as long as its shape says", value);
+  const val data = make_room(value, array);
   view_of(array).call<void>("set", data);
+}
+
+void read_for_gpu(const val& value, Array& array) {
+  const val data = make_room(value, array);
+  if (array.dtype() != DType::f32) return view_of(array).call<void>("set", data);
+  host().call<void>("lend", view_of(array), data);
 }
 
 void read(const val& value, Tensor& tensor) {

@@ -42,6 +42,9 @@ void read(const val& value, Shape& shape);
 void read(const val& value, Axes& axes);
 void read(const val& value, Extent& extent);
 void read(const val& value, Array& array);
+/// Floats are not copied in, since only the GPU will see them: the host uploads them from where
+/// they are.
+void read_for_gpu(const val& value, Array& array);
 /// Also from a variable or a number.
 void read(const val& value, Tensor& tensor);
 void read(const val& value, schedule::Steps& steps);

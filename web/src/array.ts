@@ -4,6 +4,14 @@ export type Shape = readonly number[];
 /** Numbers in arrays within arrays. A typed array counts as one row. */
 export type Nested = number | ArrayLike<number> | readonly Nested[];
 
+/** @internal */
+export function holds(shape: Shape, elements: number): boolean {
+  return (
+    shape.reduce((a, b) => a * b, 1) === elements &&
+    shape.every((size) => (size | 0) === size && size >= 0)
+  );
+}
+
 /** Row-major data on the host: what goes into a compiled function, and what comes out. */
 export class NdArray<Data extends Float32Array | Int32Array = Float32Array | Int32Array> {
   readonly data: Data;
@@ -11,10 +19,7 @@ export class NdArray<Data extends Float32Array | Int32Array = Float32Array | Int
 
   /** It does not copy `data`. */
   constructor(data: Data, shape: Shape = [data.length]) {
-    if (
-      shape.reduce((a, b) => a * b, 1) !== data.length ||
-      !shape.every((size) => Number.isInteger(size) && size >= 0)
-    )
+    if (!holds(shape, data.length))
       throw new InputError(`${data.length} values do not make the shape [${shape.join(", ")}]`);
     this.data = data;
     this.shape = [...shape];

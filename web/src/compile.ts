@@ -5,6 +5,7 @@ import type { Input, NdArray } from "./array.js";
 import { create, invoke, invokeFrom, watchingHandles, type Handle } from "./core.js";
 import { DeviceError, InputError, TraceError } from "./errors.js";
 import type { SaveOptions, Source } from "./files.js";
+import { lent } from "./gpu.js";
 import { host } from "./host.js";
 import { nameLayers, withModule } from "./module-tree.js";
 import { loadModel, saveModel, type Metadata, type Module, type Parameter } from "./module.js";
@@ -86,42 +87,45 @@ class FlatBody {
   }
 }
 
-/** `call` is the binding that runs `handle`, and `step` the Function within it. */
+/** Closing it closes the caller, and what else it is given. */
 function callable<Result>(
-  call: string,
-  handle: Handle,
-  step: Handle,
+  caller: Handle,
   restore: (values: NdArray[]) => Result,
+  owned?: Handle,
 ): Compiled<Result> {
-  const device = invoke("device", step) as DeviceName;
+  const device = invoke("device", caller) as DeviceName;
   const gpu = device === "webgpu" ? host.gpu : undefined;
 
   function run<Value>(
-    
     inputs: Input[],
     pick: (outputs: [string, NdArray][]) => Value,
   ): Promise<Value> {
-    let arrival: Promise<Value>;
+    let read: () => Value;
     try {
-      const result = create(call, handle, inputs);
-      const read = (): Value => {
+      const result = create("call", caller, inputs);
+      read = () => {
         try {
           return pick(invoke("outputs", result) as [string, NdArray][]);
         } finally {
           result.close();
         }
       };
-      arrival = gpu
-        ? gpu.settled().then(read)
-        : new Promise((resolve) => {
-            resolve(read());
-          });
     } catch (error) {
       if (!(error instanceof DeviceError)) throw error;
-      arrival = Promise.reject(error);
+      read = () => {
+        throw error;
+      };
+    } finally {
+      lent.clear();
     }
-    // Such a fault stays, so the next call that is awaited reports it.
-    arrival.catch(() => undefined);
+    const reading = gpu
+      ? gpu.settled().then(read)
+      : new Promise<Value>((resolve) => resolve(read()));
+    // The next call that is awaited meets a device's fault too, so this one need not be.
+    const arrival: Promise<Value> = reading.catch((error: unknown) => {
+      if (error instanceof DeviceError) arrival.catch(() => undefined);
+      throw error;
+    });
     return arrival;
   }
 
@@ -134,10 +138,10 @@ function callable<Result>(
       captures: Object.fromEntries(outputs.filter(([name]) => name)),
     }));
   const listing = (...inputs: Input[]): Listing =>
-    invokeFrom(listing, "listing", [step, inputs]) as Listing;
+    invokeFrom(listing, "listing", [caller, inputs]) as Listing;
   const close = (): void => {
-    step.close();
-    handle.close();
+    caller.close();
+    owned?.close();
   };
   return Object.assign(compiled, { capture, listing, device, close, [Symbol.dispose]: close });
 }
@@ -153,7 +157,7 @@ export function compile<Outputs>(
     return flat.trace(inputs);
   };
   const handle = invokeFrom(compile, "compile", [trace, options]) as Handle;
-  return callable("call", handle, handle, (values) => flat.restore(values) as Values<Outputs>);
+  return callable(handle, (values) => flat.restore(values) as Values<Outputs>);
 }
 
 /**
@@ -200,7 +204,7 @@ export function compileTraining<Outputs>(
     const outputs = flat.restore(values);
     return (outputs === values[0] ? values[0]?.item() : outputs) as never;
   };
-  return Object.assign(callable("step", handle, create("stepFunction", handle), restore), {
+  return Object.assign(callable(create("stepOf", handle), restore, handle), {
     setLearningRate: (lr: number, group?: string) =>
       void invoke("setLearningRate", handle, lr, group),
     resetOptimizer: () => void invoke("resetOptimizer", handle),

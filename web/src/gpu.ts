@@ -27,6 +27,9 @@ interface Program {
 const [copySource, copyDestination, uniform, storage] = [4, 8, 64, 128];
 const mostPipelinesKept = 512;
 
+/** During a call: its inputs, by the addresses in the WebAssembly's memory that they stand for. */
+export const lent = new Map<number, Float32Array>();
+
 export class Gpu {
   readonly description: string;
   /** An AdapterKind of src/backends/webgpu/dispatches.h. */
@@ -89,8 +92,9 @@ export class Gpu {
     offset: number,
     view: Uint8Array<ArrayBuffer> | Uint32Array<ArrayBuffer>,
   ): void {
-    const data = this.#backlog ? view.slice() : view;
-    if (data.length > 0)
+    const given = (lent.get(view.byteOffset) ?? view) as typeof view;
+    const data = this.#backlog ? given.slice() : given;
+    if (view.length > 0)
       this.#inTurn(() => {
         this.#queue.writeBuffer(buffer, offset, data);
       });

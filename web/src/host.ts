@@ -1,8 +1,8 @@
 // All that the WebAssembly asks of JavaScript. src/wasm and web/bindings call it by these names.
 import type { DType } from "../generated/types.js";
-import { NdArray, type Shape } from "./array.js";
+import { holds, NdArray, type Shape } from "./array.js";
 import { callSupport } from "./core.js";
-import type { Gpu } from "./gpu.js";
+import { lent, type Gpu } from "./gpu.js";
 import { Tensor } from "./tensor.js";
 import { categoryOf, compilePattern, mapUnicode, matchBounds } from "./unicode.js";
 
@@ -32,11 +32,18 @@ export const host = {
     new NdArray(view.slice(), shape),
 
   /** Takes any object with `data` and `shape`, since one that a worker was sent has lost its class. */
-  asArray(value: unknown): { data: unknown; shape: unknown; isFloat: boolean } | undefined {
-    if (typeof value === "number") return { data: [value], shape: [], isFloat: true };
+  arrayParts(value: unknown): [data: ArrayLike<number>, form: number[]] | undefined {
+    if (typeof value === "number") return [[value], [1]];
     const { data, shape } = isRecord(value) ? value : { data: value, shape: undefined };
     if (!(data instanceof Float32Array || data instanceof Int32Array)) return undefined;
-    return { data, shape: shape ?? [data.length], isFloat: data instanceof Float32Array };
+    const sizes = shape ?? [data.length];
+    return Array.isArray(sizes) && holds(sizes as number[], data.length)
+      ? [data, [Number(data instanceof Float32Array), ...(sizes as number[])]]
+      : undefined;
+  },
+
+  lend(view: Float32Array, data: Float32Array | number[]): void {
+    lent.set(view.byteOffset, data instanceof Float32Array ? data : Float32Array.from(data));
   },
 
   /** For a message. */

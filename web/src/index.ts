@@ -3,7 +3,7 @@ export * as initializers from "../generated/initializers.js";
 export * from "../generated/ops.js";
 export * as schedule from "../generated/schedules.js";
 export type * from "../generated/types.js";
-export * from "./array.js";
+export { floats, ints, NdArray, type Input, type Nested, type Shape } from "./array.js";
 export * from "./classifier.js";
 export * from "./compile.js";
 export { init, manualSeed, memoryUsage, type Device, type InitOptions } from "./device.js";

@@ -79,6 +79,17 @@ for (const device of devices) {
       assertNear(rule.data, [3, 3]);
     });
 
+    test("an input can be changed as soon as the call returns", async () => {
+      const total = fg.compile((a, b) => a.sum().add(b));
+      const values = new Float32Array(5000);
+      const results = [1, 2, 3].map((value) => total(values.fill(value).subarray(1000), value));
+      values.fill(0);
+      assert.deepEqual(
+        (await Promise.all(results)).map((each) => each.item()),
+        [4001, 8002, 12003],
+      );
+    });
+
     test("results stay apart, however late they are awaited", async () => {
       const total = new fg.Variable(0);
       const add = fg.compile((amount) => (total.assign(total.add(amount)), total));
