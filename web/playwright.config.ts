@@ -15,10 +15,11 @@ export default defineConfig({
   timeout: 300_000,
   expect: { timeout: 120_000 },
   use: { baseURL, viewport: { width: 1440, height: 900 }, actionTimeout: 120_000 },
-  projects: ["cpu", "webgpu"].map((name) => ({
-    name,
-    use: { launchOptions: launchOptions(name === "webgpu") },
-  })),
+  // A test with the tag of one device is for that one alone.
+  projects: [
+    { name: "cpu", grepInvert: /@webgpu/, use: { launchOptions: launchOptions(false) } },
+    { name: "webgpu", grepInvert: /@cpu/, use: { launchOptions: launchOptions(true) } },
+  ],
   webServer: {
     command: `npx vite build page --logLevel warn && npx vite preview page --port ${port} --strictPort --base ${base}`,
     url: baseURL,
