@@ -27,9 +27,10 @@ void ComputeOptions::add_to(CLI::App& command) {
 fg::Device ComputeOptions::open_device(double expected_flops) const {
   fg::DeviceOptions options = device_options;
   options.expected_flops = expected_flops;
+  options.mixed_precision = dtype != "f32";
   fg::Device opened(device, options);
-  if (dtype != "auto" && dtype != "f32") {
-    throw fg::InputError(std::format("the device {} does not compute in {}; use --dtype f32",
+  if (dtype == "f16" || (dtype == "bf16" && opened.info().name != "cuda")) {
+    throw fg::InputError(std::format("the device {} does not compute in {}; use --dtype auto",
                                      opened.info().name, dtype));
   }
   return opened;

@@ -25,7 +25,7 @@ foreach(shard RANGE ${last_shard})
   math(EXPR shards "${last_shard} + 1")
   add_test(NAME shard_${shard} COMMAND fusegrad_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(shard_${shard} PROPERTIES DEPENDS clear_shaders ENVIRONMENT
-    "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${shard};FUSEGRAD_SHADER_FOLDER=${shaders}")
+    "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${shard};FUSEGRAD_SHADER_FOLDER=${shaders};XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache")
   list(APPEND all_shards shard_${shard})
 endforeach()
 add_test(NAME dawn COMMAND node ${CMAKE_CURRENT_SOURCE_DIR}/dawn/validate.mjs ${shaders})

@@ -21,6 +21,9 @@ struct DeviceOptions {
   /// For "auto": roughly how much work is coming. A small job ends on the CPU before a GPU has
   /// opened.
   double expected_flops = 1e18;
+  /// For CUDA: matmul and attention take bf16, on the matrix units. Weights, sums and losses stay
+  /// f32.
+  bool mixed_precision = false;
 };
 
 struct DeviceInfo {
@@ -36,6 +39,7 @@ class Device {
  public:
   /// `name` is "auto", "cpu", "webgpu" or "cuda". Throws InputError if that device is absent.
   explicit Device(std::string_view name = "auto", const DeviceOptions& options = {});
+  explicit Device(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {}
 
   const DeviceInfo& info() const;
   /// The memory that is allocated on it now.

@@ -77,4 +77,9 @@ Tensor capture(std::string name, const Operand& x);
 /// Whether the function being traced is a training step. Dropout layers ask this.
 bool is_training();
 
+inline constexpr int64_t usual_piece_elements = 1 << 26;
+/// For a tensor that can as well be made in pieces: how large those should be on the device that
+/// is being compiled for.
+int64_t piece_elements();
+
 }  // namespace fg

@@ -6,6 +6,7 @@
 #include "compiler/fuse.h"
 #include "compiler/group_kernels.h"
 #include "compiler/limits.h"
+#include "compiler/mix_precision.h"
 #include "compiler/plan_memory.h"
 #include "compiler/prune.h"
 #include "compiler/simplify.h"
@@ -28,8 +29,9 @@ Plan compile_graph(const Graph& graph, const Target& target, bool fused) {
   const auto plan_with = [&](int64_t kernel_buffers) {
     Plan plan = fuse(prepared, {.enabled = fused, .kernel_buffers = kernel_buffers});
     prune(plan);
-    if (fused) write_in_place(plan);
-    group_kernels(plan, fused);
+    if (target.mixes_precision) mix_precision(plan);
+    if (fused) write_in_place(plan, target);
+    group_kernels(plan, fused && !target.runs_branches);
     plan_memory(plan, target);
     return plan;
   };

@@ -108,11 +108,11 @@ std::optional<Layout> compose(const Layout& outer, const Layout& inner) {
   return result;
 }
 
-bool vectorizes(const Layout& layout, int axis) {
+bool vectorizes(const Layout& layout, int axis, int64_t width) {
   const Mode fastest = innermost(layout.axes[axis]);
-  if (fastest.stride != 1 || fastest.size % 4 != 0 || layout.offset % 4 != 0) return false;
+  if (fastest.stride != 1 || fastest.size % width != 0 || layout.offset % width != 0) return false;
   return std::ranges::all_of(std::views::join(layout.axes), [&](const Mode& mode) {
-    return &mode == &layout.axes[axis].back() || mode.stride % 4 == 0;
+    return &mode == &layout.axes[axis].back() || mode.stride % width == 0;
   });
 }
 

@@ -52,8 +52,8 @@ std::pair<int64_t, int64_t> extent(const Layout& layout);
 /// `inner`. Nothing if that is no layout, as when six elements are cut into groups of four.
 std::optional<Layout> compose(const Layout& outer, const Layout& inner);
 
-/// Whether each four neighbours along `axis`, from a multiple of four on, are an aligned vector.
-bool vectorizes(const Layout& layout, int axis);
+/// Whether each `width` neighbours along `axis`, from a multiple of that on, are an aligned vector.
+bool vectorizes(const Layout& layout, int axis, int64_t width = 4);
 
 /// For each element of a view node, its row-major position in the node's input.
 Layout view_layout(const Graph& graph, const Node& view);

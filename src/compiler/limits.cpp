@@ -40,9 +40,9 @@ bool fits_bindings(const Plan& plan, const Target& target) {
 
 void check_plan(const Plan& plan, const Target& target) {
   for (const Buffer& buffer : plan.buffers) {
-    if (buffer.arena < 0 || buffer.size * element_bytes <= target.arena_bytes) continue;
+    if (buffer.arena < 0 || buffer.words() * element_bytes <= target.arena_bytes) continue;
     throw LimitError(std::format("{} takes {}, but one buffer on {} holds at most {}; {}",
-                                 buffer.name, format_bytes(buffer.size * element_bytes),
+                                 buffer.name, format_bytes(buffer.words() * element_bytes),
                                  target.name, format_bytes(target.arena_bytes), advice));
   }
   int64_t bytes = 0;

@@ -104,6 +104,27 @@ void for_each_access(const Kernel& kernel, const AccessVisitor& visit) {
   }
 }
 
+void for_each_reach(const Kernel& kernel, const ReachVisitor& visit) {
+  const Program* program = program_of(kernel);
+  const auto table_of = [&](const Access& access) -> Mode {
+    for (int i = 0; program && i < std::ssize(program->code); ++i) {
+      if (&program->code[i].access == &access && program->code[i].kind == Instruction::Gather)
+        return program->code[i].table;
+    }
+    for (int i = 0; program && i < std::ssize(program->stores); ++i) {
+      if (&program->stores[i].access == &access && program->stores[i].shift)
+        return program->stores[i].table;
+    }
+    return {1, 0};
+  };
+  for_each_access(kernel, [&](const Access& access, bool writes) {
+    Layout all = access.layout;
+    all.axes.push_back({table_of(access)});
+    const auto [first, end] = extent(all);
+    visit(access.buffer, first, end, writes);
+  });
+}
+
 void rename_buffers(Kernel& kernel, const std::vector<BufferId>& renamed) {
   for_each_access(kernel, [&](const Access& access, bool) {
     const_cast<Access&>(access).buffer = renamed[access.buffer];

@@ -142,8 +142,11 @@ struct Buffer {
   Role role;
   int64_t size;
   std::string name;
-  int arena = -1;      // -1 if no kernel touches it
-  int64_t offset = 0;  // in the arena
+  int arena = -1;        // -1 if no kernel touches it
+  int64_t offset = 0;    // in the arena, in words of 32 bits
+  bool is_half = false;  // whether its floats are stored in 16 bits
+
+  int64_t words() const { return is_half ? (size + 1) / 2 : size; }
 };
 
 /// One allocation of the device.
@@ -185,6 +188,9 @@ Program* program_of(Kernel& kernel);
 
 using AccessVisitor = std::function<void(const Access& access, bool writes)>;
 void for_each_access(const Kernel& kernel, const AccessVisitor& visit);
+/// The part of an access's buffer that it can reach: the lowest address, and one past the highest.
+using ReachVisitor = std::function<void(BufferId buffer, int64_t first, int64_t end, bool writes)>;
+void for_each_reach(const Kernel& kernel, const ReachVisitor& visit);
 /// Buffer i becomes `renamed[i]`.
 void rename_buffers(Kernel& kernel, const std::vector<BufferId>& renamed);
 

@@ -37,6 +37,16 @@ std::vector<Usage> find_usage(const Plan& plan) {
   return usage;
 }
 
+/// A kernel that takes over another's memory has to wait for it. So memory rests for a while, if
+/// that costs little.
+void keep_branches_apart(const Plan& plan, std::vector<Usage>& usage) {
+  constexpr int rest = 32;
+  for (size_t id = 0; id < usage.size(); ++id) {
+    if (usage[id].last >= 0 && plan.buffers[id].words() <= small_buffer_words)
+      usage[id].last += rest;
+  }
+}
+
 class ArenaPacker {
  public:
   ArenaPacker(int arena, bool for_vectors) : arena(arena), for_vectors(for_vectors) {}
@@ -69,7 +79,8 @@ class ArenaPacker {
 }  // namespace
 
 void plan_memory(Plan& plan, const Target& target) {
-  const std::vector<Usage> usage = find_usage(plan);
+  std::vector<Usage> usage = find_usage(plan);
+  if (target.runs_branches) keep_branches_apart(plan, usage);
   std::vector<BufferId> pending;
   for (BufferId id = 0; id < count(plan.buffers); ++id) {
     Buffer& buffer = plan.buffers[id];
@@ -84,11 +95,11 @@ void plan_memory(Plan& plan, const Target& target) {
 
   // The largest go first; the small ones then fill the gaps.
   std::ranges::stable_sort(pending, std::greater(),
-                           [&](BufferId id) { return plan.buffers[id].size; });
+                           [&](BufferId id) { return plan.buffers[id].words(); });
   std::vector<ArenaPacker> packers;
   for (const BufferId id : pending) {
     Buffer& buffer = plan.buffers[id];
-    const int64_t size = round_up(buffer.size, alignment);
+    const int64_t size = round_up(buffer.words(), alignment);
     const bool for_vectors = target.typed_arenas && usage[id].gets_vectors;
     auto packer = std::ranges::find_if(packers, [&](const ArenaPacker& candidate) {
       if (candidate.for_vectors != for_vectors) return false;

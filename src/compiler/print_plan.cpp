@@ -101,7 +101,8 @@ std::string to_string(const Plan& plan) {
   for (int id = 0; id < count(plan.buffers); ++id) {
     const Buffer& buffer = plan.buffers[id];
     if (buffer.arena < 0) continue;
-    text += std::format("b{}: arena {} +{}, {}\n", id, buffer.arena, buffer.offset, buffer.name);
+    text += std::format("b{}: arena {} +{}, {}{}\n", id, buffer.arena, buffer.offset,
+                        buffer.is_half ? "half, " : "", buffer.name);
   }
   for (int id = 0; id < count(plan.kernels); ++id) {
     const Kernel& kernel = plan.kernels[id];

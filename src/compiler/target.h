@@ -5,7 +5,13 @@
 #include <limits>
 #include <string>
 
+#include "fusegrad/tensor.h"
+
 namespace fg {
+
+/// A smaller buffer is worth less than the waiting that its reuse causes, where branches run side
+/// by side.
+inline constexpr int64_t small_buffer_words = 1 << 20;
 
 struct Target {
   static constexpr int64_t unlimited = std::numeric_limits<int64_t>::max();
@@ -36,6 +42,13 @@ struct Target {
   bool stages_scatters = false;
   /// Whether it has the kernels that go through their data one by one: top-k and bags.
   bool has_serial_kernels = false;
+
+  /// The most elements of a tensor that a model can as well make in pieces.
+  int64_t piece_elements = usual_piece_elements;
+  /// Whether matmul and attention take floats of 16 bits.
+  bool mixes_precision = false;
+  /// Whether kernels that do not depend on each other run side by side of their own accord.
+  bool runs_branches = false;
 };
 
 }  // namespace fg

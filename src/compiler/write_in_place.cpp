@@ -16,7 +16,7 @@ int accesses_to(const Kernel& kernel, BufferId buffer) {
 
 }  // namespace
 
-void write_in_place(Plan& plan) {
+void write_in_place(Plan& plan, const Target& target) {
   std::vector<int> last_use(plan.buffers.size());
   for (int position = 0; position < count(plan.kernels); ++position) {
     for_each_access(plan.kernels[position],
@@ -33,13 +33,15 @@ void write_in_place(Plan& plan) {
     const auto is_whole_temporary = [&](const Access& access) {
       const Buffer& buffer = plan.buffers[access.buffer];
       return buffer.role == Buffer::Temporary && buffer.size == program->rows * program->cols &&
-             accesses_to(kernel, access.buffer) == 1;
+             accesses_to(kernel, access.buffer) == 1 &&
+             (!target.runs_branches || buffer.words() > small_buffer_words);
     };
     for (Store& store : program->stores) {
       Access& written = store.access;
       const bool fills_it = varies(written.layout.axes[1]) && is_whole_temporary(written);
       const auto dying = std::ranges::find_if(program->code, [&](const Instruction& load) {
         return load.kind == Instruction::Load && load.access.layout == written.layout &&
+               plan.buffers[load.access.buffer].is_half == plan.buffers[written.buffer].is_half &&
                last_use[load.access.buffer] == position && is_whole_temporary(load.access);
       });
       if (!fills_it || dying == program->code.end()) continue;

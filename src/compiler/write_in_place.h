@@ -3,9 +3,10 @@
 #pragma once
 
 #include "compiler/plan.h"
+#include "compiler/target.h"
 
 namespace fg {
 
-void write_in_place(Plan& plan);
+void write_in_place(Plan& plan, const Target& target);
 
 }  // namespace fg

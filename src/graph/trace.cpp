@@ -142,6 +142,8 @@ Tensor capture(std::string name, const Operand& x) {
 
 bool is_training() { return Trace::current().training; }
 
+int64_t piece_elements() { return Trace::current().piece_elements; }
+
 Shape Tensor::shape() const { return Trace::node(*this).shape; }
 DType Tensor::dtype() const { return Trace::node(*this).dtype; }
 

@@ -47,6 +47,7 @@ struct Trace {
   Tensor call_key;  // made from `random` on first use
   int random_sites = 0;
   bool training = false;
+  int64_t piece_elements = usual_piece_elements;
   CallSite site;  // the user's line that was passed last
 
   /// The trace that this thread records into. Throws if there is none.

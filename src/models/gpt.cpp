@@ -92,7 +92,8 @@ Tensor Gpt::head(const Operand& hidden) const {
 }
 
 Gpt::Score Gpt::score(const Operand& ids, const Operand& targets) const {
-  const int64_t piece = std::max<int64_t>((int64_t{1} << 26) / config.vocab / 128, 1) * 128;
+  const int64_t most = config.recompute ? usual_piece_elements : piece_elements();
+  const int64_t piece = std::max<int64_t>(most / config.vocab / 128, 1) * 128;
   const Tensor rows = reshape(hidden(ids), {-1, config.width});
   const Tensor all_targets = flatten(targets);
   Score score{Operand(0.0), Operand(0.0), sum(cast(all_targets != ignored_target, DType::f32))};

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backends/cpu/cpu_backend.h"
+#include "backends/cuda/cuda_backend.h"
 #include "backends/webgpu/webgpu_backend.h"
 #include "fusegrad/error.h"
 #include "graph/format.h"
@@ -11,15 +12,13 @@
 namespace fg {
 namespace {
 
-constexpr std::string_view cuda_absence = "this build has no CUDA backend";
-
 /// What a laptop's cores get through in the second that a GPU takes to open and build its kernels.
 constexpr double flops_worth_a_gpu = 2e11;
 
 std::shared_ptr<Backend> open_best(const DeviceOptions& options) {
   if (options.expected_flops < flops_worth_a_gpu) return cpu::open(options);
   try {
-    return webgpu::open(options, true);
+    return cuda::probe().available ? cuda::open(options) : webgpu::open(options, true);
   } catch (const InputError&) {
     return cpu::open(options);
   }
@@ -33,8 +32,7 @@ std::shared_ptr<Backend> open_named(std::string_view name, const DeviceOptions& 
         std::format("there is no device '{}'; choose auto, cpu, webgpu or cuda", name));
   }
   try {
-    if (name == "cuda") throw InputError(std::string(cuda_absence));
-    return webgpu::open(options, false);
+    return name == "cuda" ? cuda::open(options) : webgpu::open(options, false);
   } catch (const InputError& absence) {
     throw InputError(std::format("the device {} is not available: {}; choose auto or cpu", name,
                                  absence.what()));
@@ -64,7 +62,7 @@ int64_t Device::live_bytes() const { return backend_->live_bytes(); }
 int64_t Device::peak_bytes() const { return backend_->peak_bytes(); }
 
 std::vector<DeviceInfo> list_devices() {
-  return {Device("cpu").info(), webgpu::probe(), {"cuda", std::string(cuda_absence)}};
+  return {Device("cpu").info(), webgpu::probe(), cuda::probe()};
 }
 
 Device default_device() {

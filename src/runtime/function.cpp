@@ -95,6 +95,7 @@ struct Function::Shared {
     const TraceScope trace;
     trace->random = random;
     trace->training = options.training;
+    trace->piece_elements = device.backend()->target().piece_elements;
     Tensors arguments;
     for (size_t i = 0; i < inputs.size(); ++i)
       arguments.push_back(trace->input(inputs[i].shape(), inputs[i].dtype()));

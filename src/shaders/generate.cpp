@@ -13,19 +13,20 @@ constexpr int64_t common_threads = 256;
 class ShaderDraft {
  public:
   ShaderDraft(const Plan& plan, const GpuLimits& limits, const Dialect& dialect, bool is_shared)
-      : writer_(plan, limits, dialect, is_shared ? common_threads : 0) {}
+      : writer_(plan, limits, dialect, is_shared ? common_threads : 0), dialect_(dialect) {}
 
   /// Returns whether the shader is still one that the device can run.
   bool add(const Kernel& kernel) {
     append(name_, " + ", summary(kernel));
     writer_.line("// {}", summary(kernel));
     const auto write = [&](const auto& kind) -> Grid {
+      if (const std::optional<Grid> grid = dialect_.write_specially(kernel, writer_)) return *grid;
       if constexpr (requires { generate(kind, writer_); }) return generate(kind, writer_);
       throw std::logic_error(summary(kernel) + " was not expanded for a GPU");
     };
     const Grid own =
         writer_.for_workgroups(grid_.workgroups, [&] { return std::visit(write, kernel); });
-    grid_ = {own.threads, grid_.workgroups + own.workgroups};
+    grid_ = {own.threads, grid_.workgroups + own.workgroups, own.residents};
     return own.threads == common_threads && writer_.is_within_limits();
   }
 
@@ -33,6 +34,7 @@ class ShaderDraft {
 
  private:
   Writer writer_;
+  const Dialect& dialect_;
   Grid grid_{0, 0};
   std::string name_;
 };

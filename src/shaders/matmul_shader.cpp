@@ -2,10 +2,8 @@
 // shared memory, as [term][row] and [term][column], and each thread adds outer products to the sums
 // in its registers. The next slab is fetched while this one is used. The sums then go through the
 // epilogue without ever having been in memory.
-#include <utility>
-
+#include "shaders/matmul_epilogue.h"
 #include "shaders/matmul_tiling.h"
-#include "shaders/program_emitter.h"
 
 namespace fg::shaders {
 namespace {
@@ -17,7 +15,7 @@ struct Side {
   int64_t size;    // of the outer axis
   int64_t extent;  // of that, in one tile
   int64_t shared;  // where its slab starts
-  Expr origin{};   // the tile's first outer position
+  Expr origin;     // the tile's first outer position
 };
 
 /// A block of 4 outer positions by 4 terms, which one thread carries from memory to shared memory.
@@ -35,21 +33,16 @@ class MatmulShader {
       : kernel_(kernel),
         writer_(writer),
         tiling_(choose_tiling(kernel, writer.limits, writer.wanted_threads)),
-        a_{kernel.a, 1, 2, kernel.m, tiling_.rows, 0},
-        b_{kernel.b, 2, 1, kernel.n, tiling_.cols, tiling_.operand_vectors(tiling_.rows)},
+        tile_(kernel, writer, tiling_.rows, tiling_.cols),
+        a_{kernel.a, 1, 2, kernel.m, tiling_.rows, 0, tile_.first_row},
+        b_{kernel.b,       2, 1, kernel.n, tiling_.cols, tiling_.operand_vectors(tiling_.rows),
+           tile_.first_col},
         across_(tiling_.cols / tiling_.thread_cols),
         down_(tiling_.rows / tiling_.thread_rows),
         ragged_(kernel.k % tiling_.depth != 0) {}
 
   Grid generate() {
-    const int64_t col_tiles = ceil_div(kernel_.n, tiling_.cols);
-    const int64_t row_tiles = ceil_div(kernel_.m, tiling_.rows);
     writer_.need_shared_vectors(tiling_.shared_vectors());
-    product_ = writer_.let("product", "group / {}", u32(row_tiles * col_tiles));
-    batch_ = writer_.let("batch", "{} % {}", product_, u32(kernel_.batch));
-    a_.origin = writer_.let("first_row", "group / {} % {} * {}", u32(col_tiles), u32(row_tiles),
-                            u32(tiling_.rows));
-    b_.origin = writer_.let("first_col", "group % {} * {}", u32(col_tiles), u32(tiling_.cols));
     place_thread();
     plan_carries();
     for (int64_t i = 0; i < tiling_.thread_rows * tiling_.thread_cols / 4; ++i)
@@ -61,15 +54,10 @@ class MatmulShader {
     } else {
       finish_whole();
     }
-    return {tiling_.threads(), kernel_.parts * kernel_.batch * row_tiles * col_tiles};
+    return {tiling_.threads(), tile_.workgroups};
   }
 
  private:
-  /// A vector of the result, at a place in the tile.
-  struct Output {
-    Expr row, col, value;
-  };
-
   /// Each 32 threads cover 4 x 8 places, so that they read few distinct vectors of either operand.
   void place_thread() {
     const int64_t wide = std::min<int64_t>(across_, 8);
@@ -124,7 +112,7 @@ class MatmulShader {
   void fetch(const Carry& carry, const Expr& first_term) {
     const Side& side = *carry.side;
     const auto element = [&](int outer_step, int term_step, int width) {
-      std::vector<Expr> position{batch_, "", ""};
+      std::vector<Expr> position{tile_.batch, "", ""};
       Expr& outer = position[side.outer_axis] = plus(carry.outer, outer_step);
       Expr& term = position[side.term_axis] = plus(first_term + " + " + carry.term, term_step);
       const Expr inside = std::format("{} < {}", term, u32(kernel_.k));
@@ -172,10 +160,8 @@ class MatmulShader {
   }
 
   void multiply() {
-    const Expr first =
-        writer_.let("first_term", "{} / {} * {}", product_, u32(kernel_.batch), u32(kernel_.chunk));
-    const Expr end =
-        writer_.let("end_term", "min({} + {}, {})", first, u32(kernel_.chunk), u32(kernel_.k));
+    const Expr& first = tile_.first_term;
+    const Expr& end = tile_.end_term;
     fetch_all(first);
     writer_.loop("step", first, end, tiling_.depth, [&](const Expr& step) {
       const Expr buffer = writer_.let("buffer", "{} / {} % {} * {}", step, u32(tiling_.depth),
@@ -218,17 +204,17 @@ class MatmulShader {
     }
   }
 
-  Output own_output(int i) const {
+  TileOutput own_output(int i) const {
     const int64_t row = i / (tiling_.thread_cols / 4);
     return {plus(y_ + " * 4u", row / 4 * down_ * 4 + row % 4),
             plus(x_ + " * 4u", i % (tiling_.thread_cols / 4) * across_ * 4), sums_[i]};
   }
 
   void finish_whole() {
-    std::vector<Output> outputs;
+    std::vector<TileOutput> outputs;
     outputs.reserve(sums_.size());
     for (int i = 0; i < count(sums_); ++i) outputs.push_back(own_output(i));
-    run_epilogue(outputs);
+    write_epilogue(kernel_, writer_, tile_, outputs);
   }
 
   /// The slices add up their sums through shared memory, and share the epilogue.
@@ -236,12 +222,12 @@ class MatmulShader {
     const int64_t vectors = tiling_.rows * tiling_.cols / 4;
     if (tiling_.buffers > 1) writer_.barrier();
     for (int i = 0; i < count(sums_); ++i) {
-      const Output output = own_output(i);
+      const TileOutput output = own_output(i);
       writer_.line("tile[{} * {} + ({}) * {} + ({}) / 4u] = {};", slice_, u32(vectors), output.row,
                    u32(tiling_.cols / 4), output.col, output.value);
     }
     writer_.barrier();
-    std::vector<Output> outputs;
+    std::vector<TileOutput> outputs;
     writer_.when(vectors < tiling_.threads() ? "thread < " + u32(vectors) : "", [&] {
       for (int64_t first = 0; first < vectors; first += tiling_.threads()) {
         const Expr place = writer_.let("place", "{}", plus("thread", first));
@@ -252,47 +238,18 @@ class MatmulShader {
                            std::format("{} % {} * 4u", place, u32(tiling_.cols / 4)),
                            writer_.let("total", "{}", total)});
       }
-      run_epilogue(outputs);
+      write_epilogue(kernel_, writer_, tile_, outputs);
     });
-  }
-
-  /// A few outputs at a time: enough for their loads to overlap, and few enough for the registers.
-  void run_epilogue(const std::vector<Output>& outputs) {
-    constexpr size_t at_a_time = 4;
-    const int width = vector_width(kernel_.program, 1);
-    ProgramEmitter emitter(writer_, kernel_.program, 1, width);
-    std::map<Expr, Writer::Bounded> known;
-    const auto bounded = [&](const Side& side, const Expr& place, int step) {
-      const Expr position = side.origin + " + " + place;
-      if (!known.contains(position))
-        known[position] =
-            writer_.bounded(position, round_up(side.size, side.extent), side.size, step);
-      return known[position];
-    };
-    std::vector<Point> points;
-    for (const Output& output : outputs) {
-      const Writer::Bounded row = bounded(a_, output.row, 1);
-      const Expr grid_row =
-          writer_.let("row", "{} * {} + {}", product_, u32(kernel_.m), row.position);
-      for (int lane = 0; lane < 4; lane += width) {
-        const Writer::Bounded col = bounded(b_, plus(output.col, lane), width);
-        points.push_back({grid_row, col.position, both(row.inside, col.inside)});
-        emitter.define_product(
-            points.back(),
-            width == 4 ? output.value : std::format("{}.{}", output.value, components.at(lane)));
-      }
-      if (points.size() * width >= 4 * at_a_time) emitter.store(std::exchange(points, {}));
-    }
-    emitter.store(points);
   }
 
   const MatmulKernel& kernel_;
   Writer& writer_;
   MatmulTiling tiling_;
+  ResultTile tile_;
   Side a_, b_;
   int64_t across_, down_;  // the threads of one slice
   bool ragged_;            // whether the last step has fewer terms
-  Expr product_, batch_, x_, y_, slice_;
+  Expr x_, y_, slice_;
   std::vector<Carry> carries_;
   std::vector<Expr> sums_;  // [thread_rows][thread_cols / 4]
 };

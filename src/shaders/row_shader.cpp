@@ -28,7 +28,10 @@ class RowShader {
     // Neighbouring threads read neighbouring addresses: at least 64 bytes of them.
     const int64_t least_teams =
         strided_ ? std::min(ceil_power_of_two(rows), int64_t{16} / width_) : 1;
-    team_ = std::min(ceil_power_of_two(ceil_div(cols, per_thread)), 256 / least_teams);
+    // A very long row is read several times. Fewer of those at once stay in the cache meanwhile.
+    const bool is_very_long = writer.limits.has_shuffles && !strided_ && cols >= 8192;
+    team_ = std::min(ceil_power_of_two(ceil_div(cols, per_thread)),
+                     is_very_long ? writer.limits.workgroup_threads : 256 / least_teams);
     teams_ = std::min(std::max((plenty ? 256 : 128) / team_, least_teams), ceil_power_of_two(rows));
     teams_ = std::max(teams_, writer.wanted_threads / team_);
     const int64_t trips = ceil_div(cols, team_);
@@ -143,7 +146,15 @@ class RowShader {
   void combine(std::span<const Partial> partials) {
     const int64_t threads = team_ * teams_;
     const int64_t member_pitch = strided_ ? teams_ : 1;
-    for (int64_t span = 1; span < team_; span *= 8) {
+    int64_t span = 1;
+    for (; writer_.limits.has_shuffles && span < team_ && span * member_pitch < 32 &&
+           threads % 32 == 0;
+         span *= 2) {
+      for (const Partial& partial : partials)
+        absorb(partial,
+               writer_.let("peer", "fg_shuffle({}, {})", partial.name, u32(span * member_pitch)));
+    }
+    for (; span < team_; span *= 8) {
       const int64_t radix = std::min<int64_t>(8, team_ / span);
       writer_.need_shared_words(count(partials) * threads);
       for (int i = 0; i < count(partials); ++i)

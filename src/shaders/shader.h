@@ -12,10 +12,17 @@ struct GpuLimits {
   int64_t bindings;
   /// About how many workgroups run side by side.
   int64_t compute_units;
+  /// Whether the body may call fg_shuffle(value, mask), which gives the value of `thread ^ mask`
+  /// among each 32 threads.
+  bool has_shuffles = false;
+  /// Above 0, asks for another way to write a kernel that has several. All give the same bits.
+  int variant = 0;
 };
 
 struct Binding {
   int arena;
+  /// Of 16 bits: its addresses count those, and its functions turn them into f32 and back.
+  bool holds_halves = false;
   bool writable = false;
   /// Bound as vectors of four words. Not if single words are stored, since writing one component
   /// may rewrite the whole vector.
@@ -29,12 +36,22 @@ struct Shader {
   std::vector<Binding> bindings;
   std::vector<uint32_t> launch_words;  // the first is always 0; the rest are addresses
   int64_t workgroups;
+  int threads;
+  int64_t shared_bytes;
 };
+
+struct Grid {
+  int64_t threads;  // in a workgroup
+  int64_t workgroups;
+  /// How many of them should fit on one compute unit, which limits their registers. 0 is any.
+  int64_t residents = 0;
+};
+
+class Writer;
 
 /// What stands around the body of a shader.
 struct Frame {
-  int threads;
-  int64_t workgroups;
+  Grid grid;
   const std::vector<Binding>& bindings;
   int launch_words;
   int64_t shared_vectors;  // the length of `tile`, an array of vec4f
@@ -51,6 +68,8 @@ class Dialect {
   /// What declares a name whose type is that of its initial value.
   virtual std::string_view declaration(bool is_mutable) const = 0;
   virtual std::string assemble(const Frame& frame) const = 0;
+  /// Writes a kernel in a way that only this language has, if it can.
+  virtual std::optional<Grid> write_specially(const Kernel&, Writer&) const { return std::nullopt; }
 };
 
 const Dialect& wgsl();

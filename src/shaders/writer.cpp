@@ -65,12 +65,12 @@ Expr Writer::declare(std::string_view hint, const Expr& value, bool is_mutable) 
   return name;
 }
 
-void Writer::block(std::string_view head, const std::function<void()>& body) {
+void Writer::block(std::string_view head, const std::function<void()>& body, std::string_view end) {
   line("{} {{", head);
   ++depth_;
   body();
   --depth_;
-  add_line("}");
+  add_line(end);
 }
 
 void Writer::when(const Expr& condition, const std::function<void()>& body) {
@@ -102,9 +102,11 @@ Expr Writer::constant(uint32_t bits, DType dtype) {
 }
 
 int Writer::binding_of(const Access& access) {
-  const int arena = plan_.buffers[access.buffer].arena;
-  auto found = std::ranges::find(bindings_, arena, &Binding::arena);
-  if (found == bindings_.end()) found = bindings_.insert(found, {arena});
+  const Buffer& buffer = plan_.buffers[access.buffer];
+  auto found = std::ranges::find_if(bindings_, [&](const Binding& binding) {
+    return binding.arena == buffer.arena && binding.holds_halves == buffer.is_half;
+  });
+  if (found == bindings_.end()) found = bindings_.insert(found, {buffer.arena, buffer.is_half});
   return static_cast<int>(found - bindings_.begin());
 }
 
@@ -113,6 +115,10 @@ Expr Writer::absolute(const Access& access, const Expr& at) {
   auto found = std::ranges::find(bases_, base);
   if (found == bases_.end()) found = bases_.insert(found, base);
   return std::format("launch{}{}", found - bases_.begin() + 1, at == "0u" ? "" : " + " + at);
+}
+
+Expr Writer::pointer(const Access& access, const Expr& at) {
+  return std::format("&arena{}[{}]", binding_of(access), absolute(access, at));
 }
 
 Expr Writer::load(const Access& access, const Expr& at, DType dtype) {
@@ -151,18 +157,18 @@ Grid Writer::for_workgroups(int64_t first, const std::function<Grid()>& write) {
 }
 
 bool Writer::is_within_limits() const {
-  return count(bindings_) <= limits.bindings &&
-         16 * shared_vectors_ + round_up(4 * shared_words_, 16) <= limits.workgroup_bytes;
+  return count(bindings_) <= limits.bindings && shared_bytes() <= limits.workgroup_bytes;
 }
 
 Shader Writer::finish(const Grid& grid, std::string name) {
-  const auto [threads, workgroups] = grid;
   std::vector<uint32_t> words{0};
-  for (const auto& [buffer, offset] : bases_)
-    words.push_back(static_cast<uint32_t>(plan_.buffers[buffer].offset + offset));
-  const Frame frame{static_cast<int>(threads), workgroups,    bindings_, count(words),
-                    shared_vectors_,           shared_words_, body_};
-  return {std::move(name), dialect_.assemble(frame), bindings_, words, workgroups};
+  for (const auto& [id, offset] : bases_) {
+    const Buffer& buffer = plan_.buffers[id];
+    words.push_back(static_cast<uint32_t>(buffer.offset * (buffer.is_half ? 2 : 1) + offset));
+  }
+  const Frame frame{grid, bindings_, count(words), shared_vectors_, shared_words_, body_};
+  return {std::move(name), dialect_.assemble(frame),       bindings_,     words,
+          grid.workgroups, static_cast<int>(grid.threads), shared_bytes()};
 }
 
 }  // namespace fg::shaders

@@ -28,11 +28,6 @@ Expr address(const Layout& layout, const std::vector<Expr>& position);
 Expr both(const Expr& a, const Expr& b);
 std::string_view type_name(DType dtype);
 
-struct Grid {
-  int64_t threads;  // in a workgroup
-  int64_t workgroups;
-};
-
 class Writer {
  public:
   Writer(const Plan& plan, const GpuLimits& limits, const Dialect& dialect, int64_t wanted_threads)
@@ -54,6 +49,7 @@ class Writer {
   }
   Expr var(std::string_view hint, const Expr& initial) { return declare(hint, initial, true); }
 
+  void block(std::string_view head, const std::function<void()>& body, std::string_view end = "}");
   /// An empty condition is true.
   void when(const Expr& condition, const std::function<void()>& body);
   /// Counts from `first` while below `end`.
@@ -79,17 +75,21 @@ class Writer {
   void store(const Access& access, const Expr& at, const Expr& value);
   void store4(const Access& access, const Expr& at, const Expr& value);
 
+  bool is_half(const Access& access) const { return plan_.buffers[access.buffer].is_half; }
+  /// For a language that has pointers.
+  Expr pointer(const Access& access, const Expr& at);
+
   void need_shared_vectors(int64_t size) { shared_vectors_ = std::max(shared_vectors_, size); }
   void need_shared_words(int64_t size) { shared_words_ = std::max(shared_words_, size); }
 
   /// Has the workgroups from `first` on do what `write` writes. They count from 0, as `group`.
   Grid for_workgroups(int64_t first, const std::function<Grid()>& write);
+  int64_t shared_bytes() const { return 16 * shared_vectors_ + round_up(4 * shared_words_, 16); }
   bool is_within_limits() const;
   Shader finish(const Grid& grid, std::string name);
 
  private:
   void add_line(std::string_view text);
-  void block(std::string_view head, const std::function<void()>& body);
   Expr fresh_name(std::string_view hint);
   Expr declare(std::string_view hint, const Expr& value, bool is_mutable);
   int binding_of(const Access& access);

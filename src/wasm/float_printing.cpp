@@ -7,7 +7,8 @@
 
 namespace {
 
-std::to_chars_result print(char* first, char* last, const char* format, double value, uint32_t precision) {
+std::to_chars_result print(char* first, char* last, const char* format, double value,
+                           uint32_t precision) {
   const int digits = static_cast<int>(precision);
   std::string text(std::snprintf(nullptr, 0, format, digits, value), ' ');
   if (std::ssize(text) > last - first) return {last, std::errc::value_too_large};
@@ -17,8 +18,11 @@ std::to_chars_result print(char* first, char* last, const char* format, double v
 
 }  // namespace
 
-std::to_chars_result print_fixed(char* first, char* last, double value, uint32_t precision) asm("__wrap__ZNSt3__220__d2fixed_buffered_nEPcS0_dj");
-std::to_chars_result print_scientific(char* first, char* last, double value, uint32_t precision) asm("__wrap__ZNSt3__218__d2exp_buffered_nEPcS0_dj");
+std::to_chars_result print_fixed(char* first, char* last, double value, uint32_t precision) asm(
+    "__wrap__ZNSt3__220__d2fixed_buffered_nEPcS0_dj");
+std::to_chars_result print_scientific(
+    char* first, char* last, double value,
+    uint32_t precision) asm("__wrap__ZNSt3__218__d2exp_buffered_nEPcS0_dj");
 
 std::to_chars_result print_fixed(char* first, char* last, double value, uint32_t precision) {
   return print(first, last, "%.*f", value, precision);

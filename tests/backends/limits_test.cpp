@@ -7,7 +7,7 @@
 namespace fg::test {
 namespace {
 
-ON_DEVICES(Limits, "cpu", "portable");
+ON_DEVICES(Limits, "cpu", "portable", "cuda");
 
 TEST_P(Limits, AGridOfMoreThan65535Workgroups) {
   Array x({17'000'001});
@@ -26,7 +26,7 @@ TEST_P(Limits, ATensorLargerThanABindingIsRightOrRefused) {
   const auto work = [] {
     return run(device(), [] { return cast(arange(34'000'000) > 5, DType::f32); })[0];
   };
-  if (is_cpu()) {
+  if (kind() != "webgpu") {
     EXPECT_EQ(std::ranges::count(work().floats(), 1.0F), 34'000'000 - 6);
   } else {
     EXPECT_TRUE(throws<LimitError>(work, {"[34000000]", "limits_test.cpp", "128.0 MiB"}));
@@ -105,14 +105,16 @@ TEST_P(Limits, NothingIsWrittenOutsideAnOutput) {
 
 TEST_P(Limits, ADeviceCanBeOpenedAgain) {
   for (int round = 0; round < 3; ++round) {
-    const Device fresh(is_cpu() ? "cpu" : "webgpu");
+    const Device fresh(kind());
     EXPECT_TRUE(
         is_close(run(fresh, [](const Tensor& x) { return x * 2; }, {Array({1}, {4.0F})})[0], {8}));
   }
 }
 
-TEST(LostDevice, ThrowsATypedError) {
-  const Device gpu("webgpu");
+ON_DEVICES(LostDevice, "webgpu", "cuda");
+
+TEST_P(LostDevice, ThrowsATypedError) {
+  const Device gpu(kind());
   const Variable count(Shape{1});
   const Function step = compile(
       [&] {

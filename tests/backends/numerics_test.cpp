@@ -6,7 +6,7 @@
 namespace fg::test {
 namespace {
 
-ON_DEVICES(Numerics, "cpu", "portable");
+ON_DEVICES(Numerics, "cpu", "portable", "cuda");
 
 TEST_P(Numerics, ActivationsSaturateWithFiniteGradients) {
   const std::vector<float> far = {20, 44, 100, 200, 1000, -20, -44, -100, -200, -1000};

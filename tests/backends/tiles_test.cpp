@@ -4,7 +4,7 @@
 namespace fg::test {
 namespace {
 
-ON_DEVICES(Tiles, "cpu", "portable", "webgpu");
+ON_DEVICES(Tiles, "cpu", "portable", "webgpu", "cuda");
 
 testing::AssertionResult matches_with_gradients(const Device& device, const OpCase& op) {
   return matches_oracle(

@@ -103,8 +103,8 @@ TEST_F(GptCommands, BadInputGivesOneMessageAndHarmsNothing) {
   EXPECT_TRUE(is_refusal(train("text.txt --out m --force --heads 5"), {"32", "5 heads"}));
   EXPECT_TRUE(is_refusal(train("text.txt --out m --force --steps 0"), {"steps"}));
   EXPECT_TRUE(is_refusal(train("text.txt --out m --force --lr nan"), {"--lr"}));
-  EXPECT_TRUE(
-      is_refusal(train("text.txt --out m --force --device cuda"), {"cuda is not available"}));
+  EXPECT_TRUE(has_cuda() || is_refusal(train("text.txt --out m --force --device cuda"),
+                                       {"cuda is not available"}));
   EXPECT_TRUE(
       is_refusal(train("text.txt --out m --resume --layers 2"), {"config.layers = 1, not 2"}));
   EXPECT_TRUE(is_refusal(train("other.txt --out m --resume"), {"data = "}));

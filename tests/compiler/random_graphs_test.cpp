@@ -4,7 +4,7 @@
 namespace fg::test {
 namespace {
 
-ON_DEVICES(RandomGraphs, "cpu", "portable");
+ON_DEVICES(RandomGraphs, "cpu", "portable", "cuda");
 
 /// Up to sixteen ops, and their gradients, each add their roundings.
 constexpr double chain_tolerance = 10 * usual_tolerance;

@@ -55,6 +55,11 @@ TEST_P(EachOp, OnEachInstructionSet) {
 
 TEST_P(EachOp, OnWebGpu) { check_on(test_device("portable")); }
 
+TEST_P(EachOp, OnCuda) {
+  if (!has_cuda()) GTEST_SKIP();
+  check_on(test_device("cuda"));
+}
+
 // The file holds each output's shape and its dot product with cos(0), cos(1) ..., in float64.
 TEST_P(EachOp, AgreesWithPyTorch) {
   static const auto references = nlohmann::json::parse(std::ifstream("tests/references/ops.json"));

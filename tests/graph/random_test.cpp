@@ -5,7 +5,7 @@
 namespace fg::test {
 namespace {
 
-ON_DEVICES(Draws, "cpu", "portable");
+ON_DEVICES(Draws, "cpu", "portable", "cuda");
 
 TEST_P(Draws, FollowTheirDistributions) {
   constexpr int64_t draws = 200'000;

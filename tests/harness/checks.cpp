@@ -4,7 +4,7 @@
 #include <format>
 #include <fstream>
 
-#include "backends/backend.h"
+#include "backends/cuda/cuda_backend.h"
 
 namespace fg::test {
 
@@ -12,15 +12,24 @@ Device test_device(const std::string& name) {
   static auto& opened = *new std::map<std::string, Device>;  // outlives the driver's own statics
   if (!opened.contains(name)) {
     // Three threads, so that work divides unevenly and is stolen.
-    opened.emplace(name, Device(name == "portable" ? "webgpu" : name,
-                                {.threads = 3, .portable_limits = name == "portable"}));
+    opened.emplace(name, Device(name == "portable" ? "webgpu"
+                                : name == "bf16"   ? "cuda"
+                                                   : name,
+                                {.threads = 3,
+                                 .portable_limits = name == "portable",
+                                 .mixed_precision = name == "bf16"}));
   }
   return opened.at(name);
 }
 
+bool has_cuda() {
+  static const bool is_there = cuda::probe().available;
+  return is_there;
+}
+
 void keep_shaders(const Function& function, const Inputs& inputs) {
   const char* root = std::getenv("FUSEGRAD_SHADER_FOLDER");
-  if (!root) return;
+  if (!root || function.device().info().name != "webgpu") return;
   const bool is_portable = function.device().backend()->target().kernel_arenas == 8;
   const std::filesystem::path folder =
       std::filesystem::path(root) / (is_portable ? "portable" : "native");

@@ -8,13 +8,20 @@
 
 namespace fg::test {
 
-/// "cpu", "webgpu", or "portable" for WebGPU within its default limits. Each is opened once.
+/// "cpu", "webgpu", "portable" for WebGPU within its default limits, "cuda", or "bf16" for CUDA in
+/// mixed precision. Each is opened once.
 Device test_device(const std::string& name);
+bool has_cuda();
 
 /// For tests that run on each device.
 class OnDevice : public testing::TestWithParam<std::string> {
  protected:
+  void SetUp() override {
+    if ((GetParam() == "cuda" || GetParam() == "bf16") && !has_cuda()) GTEST_SKIP();
+  }
   static Device device() { return test_device(GetParam()); }
+  /// For opening another of the same kind.
+  static std::string kind() { return GetParam() == "portable" ? "webgpu" : GetParam(); }
   static bool is_cpu() { return GetParam() == "cpu"; }
 };
 

@@ -140,7 +140,7 @@ std::vector<GptConfig> gpt_forms() {
            .output_projection = false}};
 }
 
-ON_DEVICES(EachGpt, "cpu", "portable");
+ON_DEVICES(EachGpt, "cpu", "portable", "cuda");
 
 TEST_P(EachGpt, ACacheAndABatchGiveTheOraclesTokensAlsoPastTheContext) {
   for (const GptConfig& config : gpt_forms()) {

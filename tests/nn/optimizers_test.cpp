@@ -5,7 +5,7 @@
 namespace fg::test {
 namespace {
 
-ON_DEVICES(Optimizers, "cpu", "portable");
+ON_DEVICES(Optimizers, "cpu", "portable", "cuda");
 
 /// As in make_references.py.
 struct ManyLayers : Module {

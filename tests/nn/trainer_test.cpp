@@ -3,7 +3,7 @@
 namespace fg::test {
 namespace {
 
-ON_DEVICES(Training, "cpu", "portable");
+ON_DEVICES(Training, "cpu", "portable", "cuda");
 
 TEST_P(Training, AGptTakesTheStepsThatPyTorchTakes) {
   const Gpt model({.layers = 2, .heads = 2, .width = 12, .context = 9, .vocab = 17});

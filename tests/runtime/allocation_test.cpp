@@ -21,12 +21,12 @@ std::atomic<int64_t> allocations = 0;
 namespace fg::test {
 namespace {
 
-ON_DEVICES(Replays, "cpu", "portable");
+ON_DEVICES(Replays, "cpu", "portable", "cuda");
 
 // A GPU's driver, some of which is C++ too, keeps its own house. So there only device memory
 // counts.
 TEST_P(Replays, AStepAllocatesNothing) {
-  const Device fresh(is_cpu() ? "cpu" : "webgpu");
+  const Device fresh(kind());
   const Gpt model(
       {.layers = 1, .heads = 2, .width = 32, .context = 32, .vocab = 11, .dropout = 0.1});
   const auto loss = [&](const Tensor& x, const Tensor& y) { return cross_entropy(model(x), y); };

@@ -3,7 +3,7 @@
 namespace fg::test {
 namespace {
 
-ON_DEVICES(Functions, "cpu", "portable");
+ON_DEVICES(Functions, "cpu", "portable", "cuda");
 
 TEST_P(Functions, StatePersistsAndOldResultsStayValid) {
   const Variable total(Shape{2});

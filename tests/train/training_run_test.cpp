@@ -15,7 +15,7 @@ Report train_little(const Device& device, const RunOptions& options,
   return TrainingRun(options).fit(task, device).get();
 }
 
-ON_DEVICES(Runs, "cpu", "portable");
+ON_DEVICES(Runs, "cpu", "portable", "cuda");
 
 TEST_P(Runs, ResumingGivesTheSameBits) {
   const Scratch folder;

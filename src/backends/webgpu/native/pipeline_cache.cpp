@@ -1,8 +1,6 @@
 #include "backends/webgpu/native/pipeline_cache.h"
 
-#include <algorithm>
-#include <atomic>
-#include <thread>
+#include "backends/side_by_side.h"
 
 namespace fg::webgpu {
 namespace {
@@ -34,19 +32,9 @@ std::vector<std::shared_ptr<const Pipeline>> PipelineCache::get(
     pipelines.push_back(std::move(pipeline));
   }
 
-  std::ranges::sort(unbuilt, std::greater(),
-                    [](const Pipeline* pipeline) { return pipeline->source.size(); });
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i < unbuilt.size(); i = next++) build(gpu.device(), *unbuilt[i]);
-  };
-  {
-    std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 <
-           std::min<size_t>(unbuilt.size(), std::thread::hardware_concurrency()))
-      helpers.emplace_back(work);
-    work();
-  }
+  side_by_side(
+      unbuilt.size(), [&](size_t i) { return unbuilt[i]->source.size(); },
+      [&](size_t i) { build(gpu.device(), *unbuilt[i]); });
   gpu.check();
   return pipelines;
 }
