@@ -7,14 +7,15 @@ from compare_classifier import compare_classifier
 from compare_steps import compare_steps
 from contenders import Setting, fusegrad
 
-PARTS = ["cpu", "webgpu", "wasm", "ops", "generate", "models", "tokenizer", "quality", "classifier"]
+STEPS = ["cpu", "webgpu", "cuda", "wasm"]
+PARTS = [*STEPS, "ops", "generate", "models", "tokenizer", "quality", "classifier"]
 DATA_OPTIONS = {"tokenizer": "text", "quality": "text", "classifier": "labelled"}
 
 
 def run_part(part: str, names: list[str], data: Path, setting: Setting) -> None:
     if part == "classifier":
         return compare_classifier(data, setting.rounds)
-    if part in ("cpu", "webgpu", "wasm"):
+    if part in STEPS:
         return compare_steps(names, setting)
     # Only the others load PyTorch into this process.
     from compare_models import compare_models
@@ -55,6 +56,8 @@ def main() -> None:
             print(f"'{part}' needs --{option}.")
         elif part == "webgpu" and not what and fusegrad("devices")["auto"] == "cpu":
             print("There is no GPU, so WebGPU is not timed.")
+        elif part == "cuda" and not what:
+            print("'cuda' needs a PyTorch with CUDA: python bench/compare.py cuda")
         else:
             run_part(part, names, paths[option], Setting(part, **options))
 

@@ -11,6 +11,7 @@ UNTUNED = ["gpt:3,3,96,100,7,65", "gpt:2,5,160,48,19,300"]
 WORKLOADS = {
     "cpu": ["mlp", "cnn", "gpt-tiny", *UNTUNED, "gpt:6,6,384,256,4,65"],
     "webgpu": ["mlp", "cnn", "gpt-tiny", *UNTUNED, "gpt-small"],
+    "cuda": ["mlp", "cnn", "gpt-tiny", *UNTUNED, "gpt:5,5,320,200,37,5003", "gpt-small", "gpt2"],
     "wasm": ["mlp", "gpt-tiny", *UNTUNED],
 }
 

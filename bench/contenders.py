@@ -88,6 +88,12 @@ def in_node(library: str, mode: str, workload: str, setting: Setting) -> Contend
     return Contender(f"{library}, Node {mode}", command, {"LD_LIBRARY_PATH": loaders})
 
 
+def torch_modes(workload: str, setting: Setting) -> list[str]:
+    if setting.device == "cuda":
+        return ["graph_bf16"] + ["graph_tf32"] * (workload in ("mlp", "cnn"))
+    return ["eager"] + ["channels_last"] * (workload == "cnn") + ["compiled"] * setting.compiled
+
+
 def contenders(workload: str, setting: Setting) -> list[Contender]:
     """fusegrad comes first."""
     if setting.device == "wasm":
@@ -96,13 +102,13 @@ def contenders(workload: str, setting: Setting) -> list[Contender]:
     options += ["--threads", str(setting.threads)] if setting.threads else []
     ours = [FUSEGRAD, "bench", *options, "--device", setting.device, "--json", "--profile"]
     found = [Contender("fusegrad", ours + ["--no-avx512"] * setting.avx2)]
-    if setting.device == "cpu":
-        modes = ["eager"] + ["channels_last"] * (workload == "cnn")
-        for mode in modes + ["compiled"] * setting.compiled:
+    if setting.device != "webgpu":
+        for mode in torch_modes(workload, setting):
             command = [sys.executable, str(BENCH / "torch_step.py"), *options, "--mode", mode]
             environment = TORCH_WITH_AVX2 if setting.avx2 else {}
             found.append(Contender(f"PyTorch, {mode}", command, environment))
     elif workload != "cnn":
+        found.append(Contender("fusegrad, f16", [*ours, "--dtype", "f16"]))
         found.append(in_node("fusegrad", "webgpu", workload, setting))
         found += [
             in_node("nanogpt", mode, workload, setting)
