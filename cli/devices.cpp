@@ -12,7 +12,7 @@ void list_devices(bool json) {
   const std::vector<fg::DeviceInfo> devices = fg::list_devices();
   std::string_view automatic;  // they come slowest first
   Json listed = Json::array();
-  for (const auto& [name, description, available, may_be_chosen] : devices) {
+  for (const auto& [name, description, available, may_be_chosen, precision] : devices) {
     if (may_be_chosen) automatic = name;
     listed.push_back({{"name", name}, {"available", available}, {"description", description}});
   }

@@ -11,7 +11,9 @@ void ComputeOptions::add_to(CLI::App& command) {
   group.add_option("--device", device, "Where to compute; `fusegrad devices` lists them")
       ->check(CLI::IsMember({"auto", "cpu", "webgpu", "cuda"}))
       ->capture_default_str();
-  group.add_option("--dtype", dtype, "The type of the numbers")
+  group
+      .add_option("--dtype", dtype,
+                  "Of activations: auto is bf16 on CUDA, else f32; f16 is for WebGPU")
       ->check(CLI::IsMember({"auto", "f32", "f16", "bf16"}))
       ->capture_default_str();
   group
@@ -27,13 +29,11 @@ void ComputeOptions::add_to(CLI::App& command) {
 fg::Device ComputeOptions::open_device(double expected_flops) const {
   fg::DeviceOptions options = device_options;
   options.expected_flops = expected_flops;
-  options.mixed_precision = dtype != "f32";
-  fg::Device opened(device, options);
-  if (dtype == "f16" || (dtype == "bf16" && opened.info().name != "cuda")) {
-    throw fg::InputError(std::format("the device {} does not compute in {}; use --dtype auto",
-                                     opened.info().name, dtype));
-  }
-  return opened;
+  options.precision = dtype == "auto"   ? fg::Precision::fastest
+                      : dtype == "bf16" ? fg::Precision::bf16
+                      : dtype == "f16"  ? fg::Precision::f16
+                                        : fg::Precision::f32;
+  return fg::Device(device, options);
 }
 
 void add_json_flag(CLI::App& command, bool& json) {

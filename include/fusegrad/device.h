@@ -11,6 +11,15 @@ namespace fg {
 
 class Backend;
 
+/// How the operands and results of matmul and attention are stored. Weights, sums and losses are
+/// always f32.
+enum class Precision : uint8_t {
+  f32,
+  bf16,     ///< CUDA only, on its matrix units
+  f16,      ///< WebGPU only, to save memory. A Trainer scales its loss, to keep gradients in range.
+  fastest,  ///< bf16 on CUDA, and f32 elsewhere
+};
+
 struct DeviceOptions {
   /// For the CPU; 0 is one for each core.
   int threads = 0;
@@ -21,9 +30,7 @@ struct DeviceOptions {
   /// For "auto": roughly how much work is coming. A small job ends on the CPU before a GPU has
   /// opened.
   double expected_flops = 1e18;
-  /// For CUDA: matmul and attention take bf16, on the matrix units. Weights, sums and losses stay
-  /// f32.
-  bool mixed_precision = false;
+  Precision precision = Precision::f32;
 };
 
 struct DeviceInfo {
@@ -31,6 +38,7 @@ struct DeviceInfo {
   std::string description;  // the hardware or, if it is not available, the reason
   bool available = false;
   bool automatic = false;  // whether "auto" may choose it
+  Precision precision = Precision::f32;
 };
 
 /// A handle: copies refer to the same device, which closes when nothing uses it any more.

@@ -1,5 +1,6 @@
 #include "compiler/compile.h"
 
+#include "compiler/align_matmuls.h"
 #include "compiler/expand_bags.h"
 #include "compiler/expand_slice_updates.h"
 #include "compiler/expand_top_k.h"
@@ -23,11 +24,13 @@ Plan compile_graph(const Graph& graph, const Target& target, bool fused) {
   check_tensor_sizes(prepared, target);
   if (fused) {
     prepared = simplify(sink_permutes(prepared), Simplification::Full);
+    if (target.has_matrix_units) prepared = simplify(align_matmuls(prepared), Simplification::Full);
     prepared = stage_long_sums(prepared, target);
   }
 
   const auto plan_with = [&](int64_t kernel_buffers) {
-    Plan plan = fuse(prepared, {.enabled = fused, .kernel_buffers = kernel_buffers});
+    // Matrix units wait for memory, so they cannot afford to write an operand twice.
+    Plan plan = fuse(prepared, {fused, kernel_buffers, !target.has_matrix_units});
     prune(plan);
     if (target.mixes_precision) mix_precision(plan);
     if (fused) write_in_place(plan, target);

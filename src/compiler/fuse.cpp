@@ -156,7 +156,9 @@ class Fuser {
   /// A weight's gradient needs the layer's input. If that is cheap to get from a value that is kept
   /// anyway, the last kernel writes it once more, and the forward pass's copy need not be kept.
   void recompute_if_cheap(NodeId id, NodeId reader) {
-    if (choices_[id].repeatable_until < reader || placements_.places[id]) return;
+    if (!options_.rewrites_operands || choices_[id].repeatable_until < reader ||
+        placements_.places[id])
+      return;
     std::optional<Home> old = std::exchange(homes_[id], std::nullopt);
     if (schedule_.age(*old.value().writers.begin()) >= long_ago) {
       const Task task{id, new_temporary(graph_, id, plan_)};

@@ -10,6 +10,8 @@ struct FusionOptions {
   bool enabled;
   /// The most buffers that one kernel may use.
   int64_t kernel_buffers;
+  /// Whether a cheap operand of a late matmul is written again, and not kept until then.
+  bool rewrites_operands;
 };
 
 /// The plan's buffers have no addresses yet, and some of its stores have no reader.

@@ -17,13 +17,16 @@ MapKernel with_even_rows(Program program) {
   return {std::move(program)};
 }
 
+/// Each load has a vote for each distinct element.
 bool is_strided(const Program& program) {
-  int votes = 0;
+  int64_t votes = 0;
   for (const Instruction& instruction : program.code) {
     if (instruction.kind != Instruction::Load) continue;
     const std::vector<Axis>& axes = instruction.access.layout.axes;
     if (!varies(axes[0]) || !varies(axes[1])) continue;
-    votes += innermost(axes[1]).stride != 1 && innermost(axes[0]).stride == 1 ? 1 : -1;
+    const auto [first, end] = extent(instruction.access.layout);
+    const int64_t size = std::min(end - first, program.rows * program.cols);
+    votes += innermost(axes[1]).stride != 1 && innermost(axes[0]).stride == 1 ? size : -size;
   }
   return votes > 0;
 }

@@ -44,7 +44,7 @@ void note_uses(Kernel& kernel, const Plan& plan, std::vector<Uses>& uses) {
     for (const Store& store : program->stores) {
       uses[store.access.buffer].is_compared |= is_compared(*program, store.value);
       if (matmul && suits_matrix_units(*matmul) && matmul->parts == 1 &&
-          program->code[store.value].kind == Instruction::Product)
+          program->code[store.value].dtype == DType::f32)
         products.push_back(&store.access);
     }
   } else if (const auto* attention = std::get_if<AttentionKernel>(&kernel);

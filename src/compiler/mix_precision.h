@@ -1,6 +1,7 @@
-// Matrix units want operands of 16 bits, and those take half the time to move. This pass has the
-// operands of matmul and attention, and the products that they hand on, stored in 16 bits. What has
-// to stay f32, as weights do, gets a rounded copy. All arithmetic, and every sum, stays f32.
+// Floats of 16 bits take half the memory and half the time to move, and matrix units want them.
+// This pass has the operands of matmul and attention, and all that those kernels hand on, stored in
+// 16 bits. What has to stay f32, as weights do, gets a rounded copy. All arithmetic, and every sum,
+// stays f32.
 #pragma once
 
 #include "compiler/plan.h"

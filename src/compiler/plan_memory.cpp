@@ -47,9 +47,14 @@ void keep_branches_apart(const Plan& plan, std::vector<Usage>& usage) {
   }
 }
 
+struct ArenaType {
+  bool for_vectors = false, for_halves = false;
+  bool operator==(const ArenaType&) const = default;
+};
+
 class ArenaPacker {
  public:
-  ArenaPacker(int arena, bool for_vectors) : arena(arena), for_vectors(for_vectors) {}
+  ArenaPacker(int arena, ArenaType type) : arena(arena), type(type) {}
 
   /// The lowest offset at which `size` elements are free for as long as `use` needs them.
   int64_t lowest_gap(int64_t size, const Usage& use) const {
@@ -66,7 +71,7 @@ class ArenaPacker {
   }
 
   int arena;
-  bool for_vectors;
+  ArenaType type;
 
  private:
   struct Tenant {
@@ -100,14 +105,15 @@ void plan_memory(Plan& plan, const Target& target) {
   for (const BufferId id : pending) {
     Buffer& buffer = plan.buffers[id];
     const int64_t size = round_up(buffer.words(), alignment);
-    const bool for_vectors = target.typed_arenas && usage[id].gets_vectors;
+    const ArenaType type =
+        target.typed_arenas ? ArenaType{usage[id].gets_vectors, buffer.is_half} : ArenaType{};
     auto packer = std::ranges::find_if(packers, [&](const ArenaPacker& candidate) {
-      if (candidate.for_vectors != for_vectors) return false;
+      if (candidate.type != type) return false;
       buffer.offset = candidate.lowest_gap(size, usage[id]);
       return buffer.offset + size <= target.arena_bytes / element_bytes;
     });
     if (packer == packers.end()) {
-      packer = packers.insert(packer, ArenaPacker(count(plan.arenas), for_vectors));
+      packer = packers.insert(packer, ArenaPacker(count(plan.arenas), type));
       plan.arenas.push_back({0});
       buffer.offset = 0;
     }

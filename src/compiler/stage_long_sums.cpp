@@ -66,7 +66,8 @@ Tensor staged_matmul(Node node, const std::vector<Tensor>& inputs, const Target&
   const int64_t tiles = shape.range(0, shape.rank() - 2).elements() * ceil_div(shape[-2], 128) *
                         ceil_div(shape[-1], 128);
   const int64_t parts = std::min(target.matmul_tiles / tiles, inner / target.matmul_chunk);
-  if (parts < 3 || shape.rank() == Shape::max_rank) return emit(node, inputs);
+  const int64_t fewest_parts = inner >= 16 * target.matmul_chunk && target.has_matrix_units ? 2 : 3;
+  if (parts < fewest_parts || shape.rank() == Shape::max_rank) return emit(node, inputs);
   node.step = round_up(ceil_div(inner, parts), chunk_multiple);
   node.shape = Shape{ceil_div(inner, node.step)}.join(shape);
   return reshape(reduce(ScalarOp::Add, emit(node, inputs), 0), shape);

@@ -22,8 +22,8 @@ struct Target {
   int64_t total_bytes = unlimited;
   /// How many arenas one kernel can use.
   int64_t kernel_arenas = unlimited;
-  /// Whether an arena is bound either as scalars or as vectors, so that the two are best kept
-  /// apart.
+  /// Whether an arena is bound as one type: words or halves, which must be kept apart; and scalars
+  /// or vectors, which best are.
   bool typed_arenas = false;
 
   /// A reduction with more than `longest` terms is done in two stages, the first of `chunk` terms.
@@ -45,8 +45,10 @@ struct Target {
 
   /// The most elements of a tensor that a model can as well make in pieces.
   int64_t piece_elements = usual_piece_elements;
-  /// Whether matmul and attention take floats of 16 bits.
+  /// Whether matmul and attention take floats of 16 bits; and whether they are then so fast that
+  /// they wait for memory.
   bool mixes_precision = false;
+  bool has_matrix_units = false;
   /// Whether kernels that do not depend on each other run side by side of their own accord.
   bool runs_branches = false;
 };

@@ -30,11 +30,12 @@ void write_in_place(Plan& plan, const Target& target) {
     rename_buffers(kernel, renamed);
     Program* program = program_of(kernel);
     if (!program) continue;
+    // Writing in place has to wait for the other readers, which could have run meanwhile.
+    const int64_t least_words = target.runs_branches ? 16 * small_buffer_words : 0;
     const auto is_whole_temporary = [&](const Access& access) {
       const Buffer& buffer = plan.buffers[access.buffer];
       return buffer.role == Buffer::Temporary && buffer.size == program->rows * program->cols &&
-             accesses_to(kernel, access.buffer) == 1 &&
-             (!target.runs_branches || buffer.words() > small_buffer_words);
+             accesses_to(kernel, access.buffer) == 1 && buffer.words() >= least_words;
     };
     for (Store& store : program->stores) {
       Access& written = store.access;

@@ -48,7 +48,8 @@ struct Trace {
   int random_sites = 0;
   bool training = false;
   int64_t piece_elements = usual_piece_elements;
-  CallSite site;  // the user's line that was passed last
+  bool stores_f16 = false;  // whether products have so narrow a range
+  CallSite site;            // the user's line that was passed last
 
   /// The trace that this thread records into. Throws if there is none.
   static Trace& current();

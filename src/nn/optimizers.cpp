@@ -45,6 +45,10 @@ Tensor adam_move(const Step& step, const Tensor& grad, double beta1, double beta
   return mean / (sqrt(mean_square) + root * epsilon) * rate;
 }
 
+Tensor with_unit_norm(const Tensor& matrices) {
+  return matrices / maximum(sqrt(sum(square(matrices), {1, 2}, true)), 1e-7);
+}
+
 /// Drives the singular values of each matrix of [count, rows, cols] towards 1. The quintic's
 /// coefficients are Keller Jordan's, chosen for a steep slope at zero rather than for convergence.
 Tensor orthogonalized(const Tensor& matrices, int iterations) {
@@ -52,7 +56,7 @@ Tensor orthogonalized(const Tensor& matrices, int iterations) {
   constexpr double b = -4.7750;
   constexpr double c = 2.0315;
   const bool is_tall = matrices.size(1) > matrices.size(2);
-  Tensor x = matrices / maximum(sqrt(sum(square(matrices), {1, 2}, true)), 1e-7);
+  Tensor x = with_unit_norm(matrices);
   for (int i = 0; i < iterations; ++i) {
     const Tensor transposed = swap_axes(x, 1, 2);
     const Tensor gram = is_tall ? matmul(transposed, x) : matmul(x, transposed);
@@ -66,7 +70,8 @@ Tensor orthogonalized(const Tensor& matrices, int iterations) {
 /// in the small space, and X is touched twice in all. Each odd quintic x p(x^2) is the nearest to 1
 /// on what the ones before make of [0.004, 1], but for the lowest fiftieth of that range, after
 /// Amsel et al., "The Polar Express".
-Tensor quickly_orthogonalized(const Tensor& x) {
+Tensor quickly_orthogonalized(const Tensor& matrices) {
+  const Tensor x = Trace::current().stores_f16 ? with_unit_norm(matrices) : matrices;
   constexpr std::array<std::array<double, 3>, 3> polynomials = {
       {{7.71097, -22.11375, 16.24874}, {4.13586, -3.41219, 0.72128}, {3.36651, -2.54498, 0.52349}}};
   const bool is_tall = x.size(1) > x.size(2);

@@ -5,6 +5,7 @@
 #include "graph/integers.h"
 #include "graph/primitives.h"
 #include "nn/bucket.h"
+#include "nn/loss_scale.h"
 
 namespace fg {
 namespace {
@@ -53,6 +54,7 @@ struct Trainer::Shared {
     for (const ParameterGroup& group : options.groups) require_match(model, group.pattern);
     options.groups.push_back({"*", std::move(optimizer)});
     share_out(model);
+    if (step.device().info().precision == Precision::f16) loss_scale.emplace();
     if (options.accumulate > 1) {
       accumulated_update.emplace([this] { trace_accumulated_update(); },
                                  CompileOptions{.device = step.device(), .fused = options.fused});
@@ -89,7 +91,8 @@ struct Trainer::Shared {
     Tensors weights;
     for (const Share& share : shares)
       std::ranges::copy(share.bucket.members(), std::back_inserter(weights));
-    const Tensors each = grad(outputs.front(), weights);
+    const Tensors each =
+        grad(loss_scale ? outputs.front() * loss_scale->factor() : outputs.front(), weights);
     Tensors grads;
     for (auto next = each.begin(); const Share& share : shares) {
       const auto first = std::exchange(next, next + count(share.bucket.members()));
@@ -117,16 +120,21 @@ struct Trainer::Shared {
   }
 
   void trace_update(Tensors grads) {
-    const Tensor factor =
-        options.schedule ? options.schedule(cast(updates, DType::f32)) : Operand(1.0);
+    Tensor factor = options.schedule ? options.schedule(cast(updates, DType::f32)) : Operand(1.0);
     if (factor.rank() != 0) fail("schedule", "it must return a scalar, not {}", factor.shape());
     updates.assign(updates + 1);
     capture("lr", rates.back() * factor);
 
     Tensor squares = Operand(0.0);
     for (size_t i = 0; i < shares.size(); ++i) {
+      if (loss_scale) grads[i] = grads[i] * (1 / loss_scale->factor());
       if (options.normalize_gradients) grads[i] = normalized(shares[i].bucket, grads[i]);
       squares = squares + sum(square(grads[i]));
+    }
+    if (loss_scale) {
+      const Tensor overflowed = loss_scale->adapt(squares);
+      for (Tensor& each : grads) each = where(overflowed, 0, each);
+      for (Tensor* each : {&squares, &factor}) *each = where(overflowed, 0, *each);
     }
     const Tensor norm = capture("grad_norm", sqrt(squares));
     const Tensor scale =
@@ -149,6 +157,7 @@ struct Trainer::Shared {
   Body loss;
   Function step;
   std::optional<Function> accumulated_update;
+  std::optional<LossScale> loss_scale;
   std::vector<Share> shares;
   NamedVariables frozen, unfrozen;
   std::vector<Variable> rates;  // for each group
@@ -182,6 +191,7 @@ void Trainer::set_learning_rate(double lr, std::string_view group) const {
 void Trainer::reset_optimizer() const {
   shared_->accumulated = 0;
   set_to_zero(shared_->updates);
+  if (shared_->loss_scale) set_to_zero(shared_->loss_scale->state());
   set_to_zero(function().random_state().back().second);
   for (const Shared::Share& share : shared_->shares) {
     for (const auto& [name, part] : share.bucket.state()) set_to_zero(part);
@@ -193,6 +203,7 @@ NamedVariables Trainer::state() const {
     throw InputError("gradients are being accumulated; take the state after an update");
   NamedVariables state = function().random_state();
   state.emplace_back("step", shared_->updates);
+  if (shared_->loss_scale) state.emplace_back("loss_scale", shared_->loss_scale->state());
   for (const Shared::Share& share : shared_->shares)
     std::ranges::copy(share.bucket.state(), std::back_inserter(state));
   std::erase_if(state, [](const auto& entry) { return entry.first.starts_with("accumulated."); });

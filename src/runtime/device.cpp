@@ -25,6 +25,16 @@ std::shared_ptr<Backend> open_best(const DeviceOptions& options) {
 }
 
 std::shared_ptr<Backend> open_named(std::string_view name, const DeviceOptions& options) {
+  if (options.precision == Precision::bf16 || options.precision == Precision::f16) {
+    const auto [dtype, only] = options.precision == Precision::bf16 ? std::pair("bf16", "cuda")
+                                                                    : std::pair("f16", "webgpu");
+    if (name != "auto" && name != only)
+      throw InputError(
+          std::format("the device {} does not compute in {}, as only {} does; use --dtype auto",
+                      name, dtype, only));
+    if (name == "auto" && options.precision == Precision::f16) return webgpu::open(options, true);
+    name = only;
+  }
   if (name == "auto") return open_best(options);
   if (name == "cpu") return cpu::open(options);
   if (name != "webgpu" && name != "cuda") {

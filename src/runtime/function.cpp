@@ -96,6 +96,7 @@ struct Function::Shared {
     trace->random = random;
     trace->training = options.training;
     trace->piece_elements = device.backend()->target().piece_elements;
+    trace->stores_f16 = device.info().precision == Precision::f16;
     Tensors arguments;
     for (size_t i = 0; i < inputs.size(); ++i)
       arguments.push_back(trace->input(inputs[i].shape(), inputs[i].dtype()));

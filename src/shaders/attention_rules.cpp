@@ -17,17 +17,20 @@ AttentionRules::AttentionRules(const AttentionKernel& kernel, Writer& writer, in
 
 int64_t AttentionRules::deal(const std::function<void(const QueryBlock&)>& for_queries,
                              const std::function<void(const KeyBlock&)>& for_keys) {
-  const int64_t query_groups = kernel_.batch * kernel_.heads * blocks(kernel_.queries);
-  if (!kernel_.backward) {
-    for_queries(query_block("group"));
-    return query_groups;
-  }
-  const int64_t key_groups = kernel_.batch * kernel_.key_heads * blocks(kernel_.keys);
-  writer_.when("group < " + u32(key_groups), [&] { for_keys(key_block()); });
-  writer_.when("group >= " + u32(key_groups), [&] {
-    for_queries(query_block(writer_.let("query_group", "group - {}", u32(key_groups))));
+  const int64_t sharing = kernel_.heads / kernel_.key_heads;
+  const int64_t key_groups = kernel_.backward ? blocks(kernel_.keys) : 0;
+  // All that read one key head are neighbours, so that it comes from memory once.
+  const int64_t groups = key_groups + sharing * blocks(kernel_.queries);
+  enter_batch(groups * kernel_.key_heads);
+  const Expr key_head =
+      writer_.let("key_head", "group / {} % {}", u32(groups), u32(kernel_.key_heads));
+  const Expr place = writer_.let("place", "group % {}", u32(groups));
+  if (key_groups > 0)
+    writer_.when(place + " < " + u32(key_groups), [&] { for_keys(key_block(key_head, place)); });
+  writer_.when(key_groups > 0 ? place + " >= " + u32(key_groups) : "", [&] {
+    for_queries(query_block(key_head, writer_.let("place", "{} - {}", place, u32(key_groups))));
   });
-  return key_groups + query_groups;
+  return kernel_.batch * kernel_.key_heads * groups;
 }
 
 void AttentionRules::for_each_head(const Expr& key_head,
@@ -38,20 +41,16 @@ void AttentionRules::for_each_head(const Expr& key_head,
   writer_.loop("head", first_head, plus(first_head, sharing), 1, visit);
 }
 
-AttentionRules::KeyBlock AttentionRules::key_block() {
-  const int64_t per_head = blocks(kernel_.keys);
-  enter_batch("group", per_head * kernel_.key_heads);
-  const Expr key_head =
-      writer_.let("key_head", "group / {} % {}", u32(per_head), u32(kernel_.key_heads));
-  const Expr first = writer_.let("first_key", "group % {} * {}", u32(per_head), u32(own_rows_));
+AttentionRules::KeyBlock AttentionRules::key_block(const Expr& key_head, const Expr& place) {
+  const Expr first = writer_.let("first_key", "{} * {}", place, u32(own_rows_));
   return {key_head, first,
           kernel_.params.causal
               ? writer_.let("start", "max({0} + {1}, {2}) - {2}", first, queries, length)
               : "0u"};
 }
 
-void AttentionRules::enter_batch(const Expr& group, int64_t groups_for_each) {
-  batch = writer_.let("batch", "{} / {}", group, u32(groups_for_each));
+void AttentionRules::enter_batch(int64_t groups_for_each) {
+  batch = writer_.let("batch", "group / {}", u32(groups_for_each));
   const std::optional<Access>& given = kernel_.length;
   length = given ? writer_.let("length", "fg_uniform(thread, u32(clamp({}, 0, {})))",
                                writer_.load(*given, address(given->layout, {batch}), DType::i32),
@@ -60,18 +59,17 @@ void AttentionRules::enter_batch(const Expr& group, int64_t groups_for_each) {
 }
 
 // The blocks that see the most keys start first.
-AttentionRules::QueryBlock AttentionRules::query_block(const Expr& group) {
+AttentionRules::QueryBlock AttentionRules::query_block(const Expr& key_head, const Expr& place) {
   const int64_t per_head = blocks(kernel_.queries);
-  enter_batch(group, per_head * kernel_.heads);
-  const Expr head = writer_.let("head", "{} / {} % {}", group, u32(per_head), u32(kernel_.heads));
-  const Expr first = writer_.let("first_query", "({} - {} % {}) * {}", u32(per_head - 1), group,
+  const Expr head = writer_.let("head", "{} * {} + {} / {}", key_head,
+                                u32(kernel_.heads / kernel_.key_heads), place, u32(per_head));
+  const Expr first = writer_.let("first_query", "({} - {} % {}) * {}", u32(per_head - 1), place,
                                  u32(per_head), u32(own_rows_));
   const Expr end = kernel_.params.causal
                        ? writer_.let("end_key", "min(max({0} + {1}, {2}) - {2}, {1})",
                                      plus(first, own_rows_), length, queries)
                        : length;
-  return {head, writer_.let("key_head", "{} / {}", head, u32(kernel_.heads / kernel_.key_heads)),
-          first, end};
+  return {head, key_head, first, end};
 }
 
 Expr AttentionRules::is_visible(const Pair& pair) {

@@ -46,9 +46,9 @@ class AttentionRules {
 
  private:
   int64_t blocks(int64_t rows) const { return ceil_div(rows, own_rows_); }
-  void enter_batch(const Expr& group, int64_t groups_for_each);
-  QueryBlock query_block(const Expr& group);
-  KeyBlock key_block();
+  void enter_batch(int64_t groups_for_each);
+  QueryBlock query_block(const Expr& key_head, const Expr& place);
+  KeyBlock key_block(const Expr& key_head, const Expr& place);
 
   const AttentionKernel& kernel_;
   Writer& writer_;

@@ -137,6 +137,8 @@ class HostedExecutable final : public Executable {
 
 class HostedBackend final : public Backend {
  public:
+  explicit HostedBackend(const DeviceOptions& options) : info_(as_opened(probe(), options)) {}
+
   const DeviceInfo& info() const override { return info_; }
   const Target& target() const override { return capabilities_.target; }
 
@@ -150,9 +152,10 @@ class HostedBackend final : public Backend {
 
  private:
   val gpu_ = wasm::host()["gpu"];
-  DeviceInfo info_ = probe();
+  DeviceInfo info_;
   Capabilities capabilities_{
-      static_cast<AdapterKind>(gpu_["kind"].as<int>()), [this](const std::string& name) {
+      static_cast<AdapterKind>(gpu_["kind"].as<int>()), info_.precision,
+      [this](const std::string& name) {
         return static_cast<int64_t>(gpu_["limits"][wasm::text_to_js(name)].as<double>());
       }};
 };
@@ -165,9 +168,9 @@ DeviceInfo probe() {
   return {"webgpu", wasm::text_from_js(gpu["description"]), true, true};
 }
 
-std::shared_ptr<Backend> open(const DeviceOptions&, bool) {
+std::shared_ptr<Backend> open(const DeviceOptions& options, bool) {
   if (const DeviceInfo info = probe(); !info.available) throw InputError(info.description);
-  return std::make_shared<HostedBackend>();
+  return std::make_shared<HostedBackend>(options);
 }
 
 }  // namespace fg::webgpu

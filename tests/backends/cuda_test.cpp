@@ -1,6 +1,4 @@
-// Mixed precision on a card; and, with or without one, that NVRTC takes what is generated.
-#include <cmath>
-
+// The matrix units of a card; and, with or without one, that NVRTC takes what is generated.
 #include "backends/cuda/card_kernels.h"
 #include "backends/cuda/cuda_backend.h"
 #include "backends/cuda/dependencies.h"
@@ -9,50 +7,11 @@
 #include "compiler/compile.h"
 #include "graph/trace.h"
 #include "harness/checks.h"
+#include "harness/product_cases.h"
 #include "harness/scratch.h"
 
 namespace fg::test {
 namespace {
-
-Tensor attend(const Tensors& in, const AttentionOptions& options) {
-  return attention(in[0], in[1], in[2], options);
-}
-
-/// Each tiling, ragged edges, operands that are not aligned, cut sums, and each rule of attention.
-std::vector<OpCase> unit_cases() {
-  std::vector<OpCase> cases;
-  for (const auto& [m, k, n] : {std::array<int64_t, 3>{257, 65, 129},
-                                {200, 136, 72},
-                                {24, 4104, 40},
-                                {2100, 72, 1032},
-                                {1100, 200, 1032}}) {
-    cases.push_back({std::format("matmul {} {} {}", m, k, n),
-                     {{{m, k}}, {{k, n}}, {{n}}},
-                     [](const Tensors& in) { return sin(matmul(in[0], in[1]) * 0.02 + in[2]); }});
-  }
-  cases.push_back({"batched", {{{3, 40, 24}}, {{3, 56, 24}}}, [](const Tensors& in) {
-                     return matmul(in[0], swap_axes(in[1], 1, 2));
-                   }});
-  cases.push_back({"conv", {{{2, 16, 9, 9}}, {{24, 16, 3, 3}}}, [](const Tensors& in) {
-                     return conv2d(in[0], in[1], {.padding = 1});
-                   }});
-  for (const Shape& shape :
-       {Shape{2, 3, 129, 64}, {1, 2, 64, 32}, {1, 1, 520, 104}, {3, 1, 17, 8}}) {
-    cases.push_back(
-        {"causal " + to_string(shape), {{shape}, {shape}, {shape}}, [](const Tensors& in) {
-           return attend(in, {.causal = true, .dropout = 0.1});
-         }});
-  }
-  const std::vector<InputSpec> grouped{
-      {{2, 4, 70, 24}}, {{2, 2, 150, 24}}, {{2, 2, 150, 24}}, {{2}, DType::i32, 60, 150}};
-  cases.push_back({"length", grouped, [](const Tensors& in) {
-                     return attend(in, {.causal = true, .length = in[3]});
-                   }});
-  cases.push_back({"mask", grouped, [](const Tensors& in) {
-                     return attend(in, {.mask = arange(150) < unsqueeze(arange(70), 1) * 2});
-                   }});
-  return cases;
-}
 
 Body body_of(const OpCase& op) {
   return [&op](const Tensors& arguments) { return op.with_gradients(arguments); };
@@ -67,33 +26,9 @@ Plan plan_for_card(const Body& body, const std::vector<Array>& inputs, bool mixe
   return compile_graph(trace->graph, cuda::card_target(132, mixes_precision), true);
 }
 
-double relative_error(const Array& actual, const Exact& expected) {
-  double error = 0;
-  double size = 0;
-  for (size_t i = 0; i < expected.values.size(); ++i) {
-    error += std::pow(actual.floats()[i] - expected.values[i], 2);
-    size += std::pow(expected.values[i], 2);
-  }
-  return std::sqrt(error / size);
-}
+ON_DEVICES(MatrixUnits, "bf16");
 
-ON_DEVICES(MixedPrecision, "bf16");
-
-// Rounding to 8 bits errs by 0.2% on average, and a result has met up to five such roundings.
-TEST_P(MixedPrecision, IsAsCloseAsBf16Allows) {
-  for (const OpCase& op : unit_cases()) {
-    const std::vector<Array> inputs = op.arguments();
-    const std::vector<Exact> expected = Oracle(body_of(op), inputs)(to_exact(inputs));
-    const std::vector<Array> outputs = run(device(), body_of(op), inputs);
-    const std::vector<Array> again = run(device(), body_of(op), inputs);
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      EXPECT_LT(relative_error(outputs[i], expected[i]), 0.01) << op.name << ", output " << i;
-      EXPECT_TRUE(have_same_bits(outputs[i], again[i])) << op.name << ", output " << i;
-    }
-  }
-}
-
-TEST_P(MixedPrecision, GeluIsWithinHalfARoundingOfBf16) {
+TEST_P(MatrixUnits, GeluIsWithinHalfARoundingOfBf16) {
   const std::vector inputs = random_arrays({{{20'000}, DType::f32, -12, 12}});
   const auto body = [](const Tensor& x) {
     return Tensors{gelu(x) / maximum(abs(x), 1), grad(sum(gelu(x)), {x})[0]};
@@ -102,7 +37,7 @@ TEST_P(MixedPrecision, GeluIsWithinHalfARoundingOfBf16) {
 }
 
 // Small whole numbers, and their sums, are exact.
-TEST_P(MixedPrecision, EachTilingIsExactOnWholeNumbers) {
+TEST_P(MatrixUnits, EachTilingIsExactOnWholeNumbers) {
   const std::vector inputs =
       random_arrays({{{1096, 1096}, DType::i32, -3, 4}, {{1096, 1096}, DType::i32, -3, 4}});
   const auto body = [](const Tensor& a, const Tensor& b) {
@@ -112,8 +47,23 @@ TEST_P(MixedPrecision, EachTilingIsExactOnWholeNumbers) {
   };
   const std::vector<Exact> expected = to_exact(run(test_device("cpu"), body, inputs));
   for (int variant = 0; variant < cuda::kernel_variants; ++variant) {
-    const Device fixed(cuda::open({.mixed_precision = true}, variant));
+    const Device fixed(cuda::open({.precision = Precision::bf16}, variant));
     EXPECT_TRUE(are_close(run(fixed, body, inputs), expected, 0)) << variant;
+  }
+}
+
+// More tiles than compute units, with ragged edges, and an epilogue that reads and stores bf16.
+TEST_P(MatrixUnits, EachTilingGivesTheSameActivations) {
+  const std::vector inputs =
+      random_arrays({{{4200, 200}}, {{200, 1528}}, {{4200, 1528}}, {{1528, 16}}});
+  const auto body = [](const Tensors& in) {
+    return matmul(gelu(matmul(in[0], in[1]) * 0.1 + in[2]), in[3]);
+  };
+  const std::vector<Array> usual = run(device(), body, inputs);
+  EXPECT_TRUE(are_close(usual, to_exact(run(test_device("cpu"), body, inputs)), 0x1p-8));
+  for (int variant = 0; variant < cuda::kernel_variants; ++variant) {
+    const Device fixed(cuda::open({.precision = Precision::bf16}, variant));
+    EXPECT_TRUE(have_same_bits(run(fixed, body, inputs)[0], usual[0])) << variant;
   }
 }
 
@@ -180,7 +130,7 @@ void compile_for(const OpCase& op, int architecture, bool mixes_precision) {
 TEST(Cuda, NvrtcCompilesEachTiling) {
   compile_for({"",
                {{{1096, 1096}}, {{1096, 1096}}},
-               [](const Tensors& in) { return matmul(in[0], in[1]); }},
+               [](const Tensors& in) { return matmul(tanh(matmul(in[0], in[1])), in[1]); }},
               90, true);
 }
 
@@ -190,7 +140,7 @@ TEST_P(Nvrtc, CompilesEachOp) {
 }
 
 TEST_P(Nvrtc, CompilesForEachKindOfMatrixUnit) {
-  const std::vector<OpCase> cases = unit_cases();
+  const std::vector<OpCase> cases = product_cases();
   for (size_t i = GetParam() / 2; i < cases.size(); i += 3)
     compile_for(cases[i], GetParam() % 2 == 0 ? 90 : 86, true);
 }

@@ -8,16 +8,21 @@
 
 namespace fg::test {
 
+std::string kind_of(const std::string& name) {
+  return name == "portable" || name == "f16" ? "webgpu" : name == "bf16" ? "cuda" : name;
+}
+
 Device test_device(const std::string& name) {
   static auto& opened = *new std::map<std::string, Device>;  // outlives the driver's own statics
   if (!opened.contains(name)) {
     // Three threads, so that work divides unevenly and is stolen.
-    opened.emplace(name, Device(name == "portable" ? "webgpu"
-                                : name == "bf16"   ? "cuda"
-                                                   : name,
-                                {.threads = 3,
-                                 .portable_limits = name == "portable",
-                                 .mixed_precision = name == "bf16"}));
+    const Precision precision = name == "bf16"  ? Precision::bf16
+                                : name == "f16" ? Precision::f16
+                                                : Precision::f32;
+    opened.emplace(name,
+                   Device(kind_of(name), {.threads = 3,
+                                          .portable_limits = name == "portable" || name == "f16",
+                                          .precision = precision}));
   }
   return opened.at(name);
 }

@@ -8,20 +8,21 @@
 
 namespace fg::test {
 
-/// "cpu", "webgpu", "portable" for WebGPU within its default limits, "cuda", or "bf16" for CUDA in
-/// mixed precision. Each is opened once.
+/// "cpu", "webgpu", "portable" for WebGPU within its default limits, "cuda", or in mixed precision
+/// "bf16" for CUDA and "f16" for WebGPU. Each is opened once.
 Device test_device(const std::string& name);
+std::string kind_of(const std::string& name);
 bool has_cuda();
 
 /// For tests that run on each device.
 class OnDevice : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    if ((GetParam() == "cuda" || GetParam() == "bf16") && !has_cuda()) GTEST_SKIP();
+    if (kind() == "cuda" && !has_cuda()) GTEST_SKIP();
   }
   static Device device() { return test_device(GetParam()); }
   /// For opening another of the same kind.
-  static std::string kind() { return GetParam() == "portable" ? "webgpu" : GetParam(); }
+  static std::string kind() { return kind_of(GetParam()); }
   static bool is_cpu() { return GetParam() == "cpu"; }
 };
 

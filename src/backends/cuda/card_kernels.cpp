@@ -12,6 +12,7 @@ Target card_target(int compute_units, bool mixes_precision) {
           .stages_scatters = true,
           .piece_elements = 1 << 30,
           .mixes_precision = mixes_precision,
+          .has_matrix_units = mixes_precision,
           .runs_branches = true};
 }
 
@@ -27,7 +28,7 @@ std::vector<shaders::Shader> variants_of(const Kernel& kernel, const Plan& plan,
     const shaders::GpuLimits limits{shared_bytes,  1024, Target::unlimited,
                                     compute_units, true, variant};
     shaders::Shader shader = shaders::generate({&kernel, 1}, plan, limits, shaders::cuda()).front();
-    if (variants.empty() || shader.source != variants[0].source)
+    if (std::ranges::count(variants, shader.source, &shaders::Shader::source) == 0)
       variants.push_back(std::move(shader));
   }
   return variants;

@@ -136,7 +136,8 @@ class CardExecutable final : public Executable {
 };
 
 DeviceInfo describe(const CardInfo& about, bool mixes_precision) {
-  return {"cuda", std::format("{}, {}", about.name, mixes_precision ? "bf16" : "f32"), true, true};
+  return {"cuda", std::format("{}, {}", about.name, mixes_precision ? "bf16" : "f32"), true, true,
+          mixes_precision ? Precision::bf16 : Precision::f32};
 }
 
 class CardBackend final : public Backend {
@@ -182,7 +183,7 @@ DeviceInfo probe() {
 }
 
 std::shared_ptr<Backend> open(const DeviceOptions& options, std::optional<int> variant) {
-  return std::make_shared<CardBackend>(CardInfo(), options.mixed_precision, variant);
+  return std::make_shared<CardBackend>(CardInfo(), options.precision != Precision::f32, variant);
 }
 
 }  // namespace fg::cuda

@@ -6,7 +6,14 @@
 
 namespace fg::webgpu {
 
-Capabilities::Capabilities(AdapterKind kind,
+DeviceInfo as_opened(DeviceInfo adapter, const DeviceOptions& options) {
+  if (options.precision != Precision::f16) return adapter;
+  adapter.description += ", f16";
+  adapter.precision = Precision::f16;
+  return adapter;
+}
+
+Capabilities::Capabilities(AdapterKind kind, Precision precision,
                            const std::function<int64_t(const std::string& name)>& limit)
     : uniform_alignment(limit("minUniformBufferOffsetAlignment") / element_bytes) {
   const int64_t units = kind == AdapterKind::discrete   ? 132
@@ -27,7 +34,8 @@ Capabilities::Capabilities(AdapterKind kind,
             .strided_sums = {.longest = 1024, .chunk = 128},
             .matmul_tiles = 2 * units,
             .matmul_chunk = 512,
-            .stages_scatters = true};
+            .stages_scatters = true,
+            .mixes_precision = precision == Precision::f16};
 }
 
 Dispatches::Dispatches(const Plan& plan, const Capabilities& capabilities) {

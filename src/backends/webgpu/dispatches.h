@@ -10,9 +10,13 @@ namespace fg::webgpu {
 /// WebGPU does not tell a GPU's size, so it is guessed from its kind.
 enum class AdapterKind : uint8_t { software, integrated, discrete };
 
+/// The description of an adapter that has been opened with these options.
+DeviceInfo as_opened(DeviceInfo adapter, const DeviceOptions& options);
+
 struct Capabilities {
   /// `limit` gives one of WebGPU's limits, by its name.
-  Capabilities(AdapterKind kind, const std::function<int64_t(const std::string& name)>& limit);
+  Capabilities(AdapterKind kind, Precision precision,
+               const std::function<int64_t(const std::string& name)>& limit);
 
   shaders::GpuLimits shader_limits{};
   Target target;

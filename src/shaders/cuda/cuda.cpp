@@ -12,6 +12,9 @@ constexpr std::string_view language_source =
 constexpr std::string_view panels_source =
 #include "panels.cuh.inc"
     ;
+constexpr std::string_view matmul_source =
+#include "matmul.cuh.inc"
+    ;
 constexpr std::string_view attention_source =
 #include "attention.cuh.inc"
     ;
@@ -67,10 +70,11 @@ class Cuda final : public Dialect {
       return frame.body.find(name) != std::string_view::npos;
     };
     std::string text = std::format("#define let const auto\nnamespace fg {{\n{}", language_source);
-    if (uses("multiply<") || uses("Attention<")) {
+    if (uses("Matmul<") || uses("Attention<")) {
       for (const int cols : {64, 128, 192, 256}) text += define_wgmma(cols);
       text += panels_source;
     }
+    if (uses("Matmul<")) text += matmul_source;
     if (uses("Attention<")) text += attention_source;
     for (const ShaderFunction& function : functions_for(frame.body)) {
       const bool has_rough_form = function.name.starts_with("fg_gelu");

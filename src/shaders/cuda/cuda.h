@@ -8,7 +8,7 @@ namespace fg::shaders {
 /// Its kernel is `run(arena0, arena1, ..., launch0, launch1, ...)`, on a grid of one dimension.
 const Dialect& cuda();
 
-inline constexpr int matmul_variants = 6;
+inline constexpr int matmul_variants = 4;
 /// Whether it is large enough to be worth timing.
 inline bool has_variants(const MatmulKernel& kernel) {
   return kernel.batch * kernel.m * kernel.n * kernel.k >= 1 << 30;

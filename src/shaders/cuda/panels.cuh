@@ -29,6 +29,16 @@ inline void put_piece(u32 to, const f32 (&x)[8]) {
                "r"(pack(x[2], x[3])), "r"(pack(x[4], x[5])), "r"(pack(x[6], x[7])));
 }
 
+inline void end_fetches() { asm volatile("cp.async.commit_group;"); }
+/// Waits until at most so many ended groups of this thread's fetches are under way.
+template <u32 Pending>
+void await_fetches() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+}
+
 /// Deals the pieces of so many lines to the threads: `visit(to, line, first element)`.
 template <u32 Lines, u32 Threads, class Visit>
 void for_each_piece(u32 panel, Visit visit) {
@@ -44,16 +54,13 @@ template <u32 Buffers, u32 Ahead, class Fetch, class Use>
 void pipeline(u32 first, u32 end, Fetch fetch, Use use) {
   const auto prefetch = [&](u32 at, u32 buffer) {
     if (at < end) fetch(at, buffer);
-    asm volatile("cp.async.commit_group;");
+    end_fetches();
   };
 #pragma unroll 1
   for (u32 i = 0; i < Ahead; ++i) prefetch(first + 64 * i, i);
 #pragma unroll 1
   for (u32 at = first, i = 0; at < end; at += 64, ++i) {
-    asm volatile("cp.async.wait_group %0;" ::"n"(Ahead - 1) : "memory");
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-#endif
+    await_fetches<Ahead - 1>();
     barrier();
     use(at, i % Buffers, [&] { prefetch(at + 64 * Ahead, (i + Ahead) % Buffers); });
   }
@@ -160,47 +167,44 @@ void pin(f32 (&sums)[Sums]) {
   for (u32 i = 0; i < Sums; ++i) asm volatile("" : "+f"(sums[i])::"memory");
 }
 
-/// Rearranges the sums through shared memory, so that neighbouring threads get neighbouring vectors
-/// of a row: `visit(row, col, vectors)` gets four, from every second row on.
-template <u32 Sums, class Visit>
-void for_each_vector(f32 (&sums)[Sums], vec4f* tile, Visit visit) {
-  constexpr u32 pitch = 2 * Sums + 8;
-  asm volatile("cp.async.wait_all;" ::: "memory");
-  await_products();
-  pin(sums);
-  barrier();
+// Sums are rearranged through shared memory, as f32 or as bf16, so that neighbouring threads get
+// neighbouring vectors of a row.
+
+inline void store_pair(u32* at, f32 low, f32 high) { *reinterpret_cast<float2*>(at) = {low, high}; }
+inline void store_pair(bf16* at, f32 low, f32 high) {
+  *reinterpret_cast<u32*>(at) = pack(low, high);
+}
+
+template <class Staged, u32 Sums>
+void stage(const f32 (&sums)[Sums], Staged* tile) {
 #pragma unroll
   for (u32 i = 0; i < Sums; i += 2)
-    *reinterpret_cast<float2*>(reinterpret_cast<f32*>(tile) + row_of(i) * pitch + col_of(i)) = {
-        sums[i], sums[i + 1]};
-  __syncwarp();
+    store_pair(tile + row_of(i) * (2 * Sums + 8) + col_of(i), sums[i], sums[i + 1]);
+}
+
+/// Of a warp's 16 rows, `visit(row, col, vectors)` gets four vectors, from every second row on.
+template <u32 Cols, class Staged, class Visit>
+void visit_staged(const Staged* tile, u32 warp, Visit visit) {
 #pragma unroll 1
-  for (u32 round = 0; round < Sums / 16; ++round) {
-    const u32 row = threadIdx.x / 32 * 16 + round % 2 * 8 + lane() / 16;
+  for (u32 round = 0; round < Cols / 32; ++round) {
+    const u32 row = warp * 16 + round % 2 * 8 + lane() / 16;
     const u32 col = round / 2 * 64 + lane() % 16 * 4;
-    const vec4f* const own = tile + (row * pitch + col) / 4;
-    const vec4f vectors[4] = {own[0], own[pitch / 2], own[pitch], own[3 * pitch / 2]};
+    vec4f vectors[4];
+#pragma unroll
+    for (u32 i = 0; i < 4; ++i)
+      vectors[i] = bitcast<vec4f>(load_four(tile + (row + 2 * i) * (Cols + 8) + col));
     visit(row, col, vectors);
   }
 }
 
-/// One tile of a matmul. `fetch(first term, a, b)` fills the panels of a step. With `Overlaps`, a
-/// step's products go on during the next, which takes one buffer more.
-template <u32 Rows, u32 Cols, bool FlippedA, bool FlippedB, u32 Buffers, bool Overlaps, class Fetch,
-          class Visit>
-void multiply(vec4f* tile, u32 first, u32 end, Fetch fetch, Visit visit) {
-  const auto a_of = [&](u32 buffer) { return shared_address(tile) + buffer * (Rows + Cols) * 128; };
-  const u32 own = team() * panel_bytes;
-  f32 sums[Cols / 2] = {};
+template <class Staged = u32, u32 Sums, class Visit>
+void for_each_vector(f32 (&sums)[Sums], vec4f* tile, Visit visit) {
+  end_fetches();
+  await_fetches<0>();
+  await_products();
   pin(sums);
-  pipeline<Buffers, Buffers - 1 - Overlaps>(
-      first, end, [&](u32 at, u32 buffer) { fetch(at, a_of(buffer), a_of(buffer) + Rows * 128); },
-      [&](u32, u32 buffer, auto prefetch) {
-        begin_products();
-        add_products<FlippedA, FlippedB, 4>(sums, a_of(buffer) + own, a_of(buffer) + Rows * 128);
-        end_products();
-        prefetch();
-        await_products<Overlaps>();
-      });
-  for_each_vector(sums, tile, visit);
+  barrier();
+  stage(sums, reinterpret_cast<Staged*>(tile));
+  __syncwarp();
+  visit_staged<2 * Sums>(reinterpret_cast<Staged*>(tile), threadIdx.x / 32, visit);
 }

@@ -140,7 +140,7 @@ class GpuExecutable final : public Executable {
   std::vector<BoundDispatch> bound_;
 };
 
-Capabilities capabilities_of(const Gpu& gpu) {
+Capabilities capabilities_of(const Gpu& gpu, Precision precision) {
   const WGPUAdapterType type = gpu.adapter().type;
   // clang-format off
 #define LIMIT(name) {#name, std::min<uint64_t>(gpu.limits().name, INT64_MAX)}
@@ -153,15 +153,16 @@ Capabilities capabilities_of(const Gpu& gpu) {
   return {type == WGPUAdapterType_DiscreteGPU ? AdapterKind::discrete
           : type == WGPUAdapterType_CPU       ? AdapterKind::software
                                               : AdapterKind::integrated,
-          [&](const std::string& name) { return limits.at(name); }};
+          precision, [&](const std::string& name) { return limits.at(name); }};
 }
 
 class GpuBackend final : public Backend {
  public:
   GpuBackend(Adapter adapter, const DeviceOptions& options)
-      : gpu_(std::make_shared<Gpu>(std::move(adapter), options.portable_limits)) {}
+      : gpu_(std::make_shared<Gpu>(std::move(adapter), options.portable_limits)),
+        info_(as_opened(gpu_->adapter().info, options)) {}
 
-  const DeviceInfo& info() const override { return gpu_->adapter().info; }
+  const DeviceInfo& info() const override { return info_; }
   const Target& target() const override { return capabilities_.target; }
   void destroy() override { gpu_->destroy(); }
 
@@ -175,7 +176,8 @@ class GpuBackend final : public Backend {
 
  private:
   std::shared_ptr<Gpu> gpu_;
-  Capabilities capabilities_ = capabilities_of(*gpu_);
+  DeviceInfo info_;
+  Capabilities capabilities_ = capabilities_of(*gpu_, info_.precision);
   PipelineCache pipelines_;
 };
 
