@@ -40,8 +40,8 @@ struct ExportCommand {
   void run() const {
     if (adapter_only && format != "fusegrad")
       throw fg::InputError("an adapter alone can be written only with --format fusegrad");
+    const fg::FileClaim claim = format != "huggingface" ? fg::claim_file(out) : nullptr;
     require_free(out, force, {input.name, input.adapter});
-    if (format != "huggingface") fg::require_writable(out);
     write();
     const auto bytes =
         static_cast<int64_t>(file_size(format != "huggingface" ? out : out / "model.safetensors"));

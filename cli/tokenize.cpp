@@ -46,8 +46,8 @@ struct TrainTokenizerCommand {
   bool json = false;
 
   void run() const {
+    const fg::FileClaim claim = fg::claim_file(out);
     require_free(out, force, text.paths);
-    fg::require_writable(out);
     const fg::Tokenizer tokenizer = fg::Tokenizer::train_bpe(text.open(), vocab);
     fg::write_text(out, tokenizer.to_json());
     if (json) return print_json({{"vocab", tokenizer.size()}, {"seconds", seconds_since_start()}});

@@ -84,8 +84,11 @@ void write_model_file(const std::filesystem::path& path, const NamedArrays& tens
 void export_model_file(const ModelFile& file, const std::filesystem::path& path, int bits = 32);
 /// Replaces a file in the same way.
 void write_text(const std::filesystem::path& path, std::string_view text);
-/// Throws InputError unless a file could be written there.
-void require_writable(const std::filesystem::path& path);
+/// Throws InputError unless a file could be written there, and Error if `bytes` would not fit.
+void require_writable(const std::filesystem::path& path, int64_t bytes = 0);
+/// Checks as much. While it is kept, another claim on that file, by any process, throws InputError.
+using FileClaim = std::shared_ptr<void>;
+[[nodiscard]] FileClaim claim_file(const std::filesystem::path& path);
 
 /// A value for metadata, which `ModelFile::list` reads.
 std::string to_metadata(const std::vector<std::string>& list);

@@ -123,8 +123,6 @@ void write_text(const std::filesystem::path& path, std::string_view text) {
   file.commit();
 }
 
-void require_writable(const std::filesystem::path& path) { const AtomicFile trial(path); }
-
 Job<NamedArrays> snapshot(const NamedVariables& variables) {
   std::vector<std::pair<std::string, Result>> reads;
   reads.reserve(variables.size());

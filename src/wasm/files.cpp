@@ -1,4 +1,5 @@
-// In place of zlib and DuckDB. Files are those of Emscripten's file system, in the host's memory.
+// In place of zlib, DuckDB and locks. Files are those of Emscripten's file system, in the host's
+// memory, which no other process sees.
 #include "io/files.h"
 
 #include <array>
@@ -34,6 +35,14 @@ uint32_t checksum(std::span<const std::byte> bytes, uint32_t before) {
     sum = sum >> 8U ^ tables[0][(sum ^ static_cast<uint32_t>(byte)) & 255U];
   return ~sum;
 }
+
+std::FILE* create_held(const std::filesystem::path& path) {
+  return std::fopen(path.c_str(), "wbx");
+}
+
+FileClaim claim_file(const std::filesystem::path&) { return {}; }
+
+void require_writable(const std::filesystem::path&, int64_t) {}
 
 UnzippedFile::UnzippedFile(const std::filesystem::path& path)
     : file_(std::make_shared<std::ifstream>(open_to_read(path))) {}
