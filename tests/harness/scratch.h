@@ -38,4 +38,11 @@ class Scratch {
 /// Lines of a few random words: text that a small model soon learns something about.
 std::string word_salad(int lines, uint64_t seed = 0);
 
+/// Shell commands that write numbers.txt, rows.csv and texts.csv: data for each kind of model.
+inline constexpr const char* write_small_data = R"(
+seq 1 400 > numbers.txt
+seq 1 60 | awk '{print $1%7","$1%5","$1%3","$1%4","($1%7>3?"high":"low")}' > rows.csv
+seq 1 60 | awk 'BEGIN{print "text,label"} {print "room "$1($1%2?" is cold,heat":" is dark,light")}' > texts.csv
+)";
+
 }  // namespace fg::test
