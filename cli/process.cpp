@@ -15,6 +15,8 @@ extern "C" void on_interrupt(int) {
   if (!defers || interrupted.exchange(true)) std::_Exit(interrupted_status);
 }
 
+extern "C" void on_hangup(int) { interrupted = true; }
+
 }  // namespace
 
 Clock::time_point after_start(double seconds) {
@@ -34,7 +36,13 @@ void handle_signals() {
 void defer_interrupt() {
   defers = true;
   static_cast<void>(std::signal(SIGTERM, on_interrupt));
+  // A closing terminal may send it twice. Under nohup it stays ignored.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) static_cast<void>(std::signal(SIGHUP, on_hangup));
 }
+
+OutliveReaders::OutliveReaders() : before_(std::signal(SIGPIPE, SIG_IGN)) {}
+
+OutliveReaders::~OutliveReaders() { static_cast<void>(std::signal(SIGPIPE, before_)); }
 
 bool was_interrupted() { return interrupted; }
 

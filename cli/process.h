@@ -19,8 +19,21 @@ struct Interrupted : std::exception {};
 
 /// Ctrl-C ends the process, with `interrupted_status`.
 void handle_signals();
-/// From now on, the first Ctrl-C or request to terminate only sets `was_interrupted`.
+/// From now on, the first Ctrl-C or request to terminate, or the loss of the terminal, only sets
+/// `was_interrupted`.
 void defer_interrupt();
 bool was_interrupted();
+
+/// While it lives, writing to a pipe that nobody reads does not end the process.
+class OutliveReaders {
+ public:
+  OutliveReaders();
+  ~OutliveReaders();
+  OutliveReaders(const OutliveReaders&) = delete;
+  OutliveReaders& operator=(const OutliveReaders&) = delete;
+
+ private:
+  void (*before_)(int);
+};
 
 }  // namespace cli

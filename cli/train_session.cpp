@@ -74,7 +74,10 @@ Json TrainSession::fit(fg::TrainingTask& task, std::string_view what) {
                    with_commas(task.model().parameter_count()), describe(device)));
   if (on_start) on_start();
   defer_interrupt();
-  const fg::Report report = job.get();
+  const fg::Report report = [&] {
+    const OutliveReaders guard;  // Ctrl-C ends `tee` too, and the run has yet to be saved
+    return job.get();
+  }();
   display_.clear();
   if (report.step < report.steps) {
     note(std::format("saved {} at step {} of {}; go on with --resume", options_.run.out.string(),

@@ -20,6 +20,18 @@ struct Hyperparameters {
 /// Those of the run in a file. Throws InputError if it holds none.
 Hyperparameters stored_hyperparameters(const ModelFile& file);
 
+/// At most 256 points of each loss, spread over the run.
+struct LossCurve {
+  struct Point {
+    int64_t step;
+    double loss;
+  };
+  std::vector<Point> training, validation;
+};
+
+/// That of the run in a file. It is empty if the file holds none.
+LossCurve stored_curve(const ModelFile& file);
+
 struct Recipe {
   Optimizer optimizer;
   TrainingOptions options;
@@ -111,7 +123,8 @@ struct Report {
 
 class TrainingRun {
  public:
-  /// Throws InputError if an option is out of range, or `out` cannot or must not be written.
+  /// Throws InputError if an option is out of range, or `out` cannot or must not be written. From
+  /// now until `fit` has ended, any other run on that file is refused.
   explicit TrainingRun(RunOptions options);
 
   /// The file that it resumes, if any.
@@ -127,6 +140,7 @@ class TrainingRun {
 
  private:
   RunOptions options_;
+  mutable FileClaim claim_;  // until `fit` takes it over
   std::optional<ModelFile> earlier_;
 };
 

@@ -1,5 +1,6 @@
 #include "checkpoint.h"
 
+#include <algorithm>
 #include <format>
 
 namespace fg {
@@ -21,6 +22,16 @@ void add_prefixed(NamedArrays& tensors, std::string_view prefix, NamedArrays mor
     tensors.emplace_back(std::string(prefix) + name, std::move(array));
 }
 
+/// Long values are shown from a little before the place where they part.
+std::string difference(std::string_view key, std::string_view old, std::string_view now) {
+  constexpr size_t shown = 60;
+  size_t start = std::ranges::mismatch(old, now).in1 - old.begin();
+  start = start < shown * 2 / 3 ? 0 : start - shown / 3;
+  while (start > 0 && (old[start] & 0xC0) == 0x80) --start;  // to the start of a character
+  return std::format("{0} = {1}{2:.{4}}, not {1}{3:.{4}}; ", key, start > 0 ? "…" : "",
+                     old.substr(start), now.substr(start), shown);
+}
+
 }  // namespace
 
 Hyperparameters stored_hyperparameters(const ModelFile& file) {
@@ -29,18 +40,25 @@ Hyperparameters stored_hyperparameters(const ModelFile& file) {
           file.number("training.lr"), file.integer("training.seed")};
 }
 
-void require_same_task(const ModelFile& file, const TrainingTask& task) {
-  constexpr std::string_view advice =
-      "resume with the same data and options, or start afresh with another --out";
-  const Metadata description = task.description();
-  // The data comes first, since other data also makes for another tokenizer and other sizes.
-  for (const std::string_view topic : {"kind", "data", ""}) {
-    for (const auto& [key, value] : description) {
-      if (!key.starts_with(topic) || file.text(key) == value) continue;
-      file.refuse(std::format("it was trained with {} = {:.80}, not {:.80}; {}", key,
-                              file.text(key), value, advice));
+void require_same(const ModelFile& file, const Metadata& description) {
+  std::string differences;
+  for (const auto& [key, value] : description) {
+    if (key == "kind" && file.kind() != value) {
+      differences = difference(key, file.kind(), value);
+      break;  // nothing else can be compared
     }
+    const auto stored = file.metadata().find(key);
+    const std::string_view old =
+        stored == file.metadata().end() ? "nothing" : std::string_view(stored->second);
+    // The data comes first, since other data also makes for another tokenizer and other sizes.
+    if (old != value)
+      differences.insert(key == "data" ? 0 : differences.size(), difference(key, old, value));
   }
+  if (differences.empty()) return;
+  file.refuse(
+      std::format("it was trained with {}resume with the same data and options, or start afresh "
+                  "with another --out",
+                  differences));
 }
 
 void restore(const ModelFile& file, const NamedVariables& trained, const NamedVariables& fixed,
@@ -50,6 +68,7 @@ void restore(const ModelFile& file, const NamedVariables& trained, const NamedVa
     if (state.*number < 0) file.refuse(std::format("'{}' is negative", key));
   }
   state.best_loss = file.number("training.best_loss");
+  state.curve = stored_curve(file);
   file.read_into(trained, state.has_worsened() ? latest_prefix : "");
   file.read_into(fixed);
   file.read_into(optimizer);
@@ -69,6 +88,7 @@ void write_checkpoint(const std::filesystem::path& path, Metadata description,
                       {"training.lr", std::format("{}", state.run.lr)},
                       {"training.seed", std::to_string(state.run.seed)},
                       {"training.best_loss", std::format("{}", state.best_loss)}});
+  store_curve(state.curve, description);
   NamedArrays tensors;
   add_prefixed(tensors, state.has_worsened() ? latest_prefix : "", std::move(weights));
   if (state.best_step != state.step)

@@ -16,12 +16,17 @@ struct RunState {
   int64_t best_step = 0;
   double best_loss = std::numeric_limits<double>::infinity();
   NamedArrays best_weights{};
+  LossCurve curve{};
 
   bool has_worsened() const { return best_step != last_check; }
 };
 
-/// Throws, with the difference, unless the file is a run of this very task.
-void require_same_task(const ModelFile& file, const TrainingTask& task);
+/// What stays of the points depends only on their steps, so resuming leaves no trace in it.
+void extend_curve(std::vector<LossCurve::Point>& points, LossCurve::Point point);
+void store_curve(const LossCurve& curve, Metadata& metadata);
+
+/// Throws, with the differences, unless the file has all of this metadata.
+void require_same(const ModelFile& file, const Metadata& description);
 
 /// Gives the variables their values, and `state` all but its hyperparameters.
 void restore(const ModelFile& file, const NamedVariables& trained, const NamedVariables& fixed,

@@ -1,6 +1,7 @@
 // From what a user chooses to a GptTask.
 #include <format>
 
+#include "checkpoint.h"
 #include "fusegrad/gpt_task.h"
 
 namespace fg {
@@ -77,6 +78,15 @@ std::unique_ptr<GptTask> resumed_task(const GptChoices& choices, const TextSourc
                    recipe_named(choices.recipe.value_or(earlier.text("recipe"))),
                    earlier.text("recipe.optimizer"),
                    earlier.integer("recipe.window")};
+  if (choices.base) {
+    GptConfig base = choices.base().config;
+    // Fine-tuning may have changed these.
+    base.vocab = preset.config.vocab;
+    base.dropout = preset.config.dropout;
+    base.lora_rank = preset.config.lora_rank;
+    base.lora_scale = preset.config.lora_scale;
+    require_same(earlier, base.metadata());
+  }
   if (choices.preset) {
     const GptConfig sizes = gpt_preset(*choices.preset).config;
     for (const auto size : {&GptConfig::layers, &GptConfig::heads, &GptConfig::width})

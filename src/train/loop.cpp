@@ -29,6 +29,7 @@ Job<Report> Loop::run(const std::optional<ModelFile>& earlier) {
   if (options_.deadline) seconds_per_step = co_await time_a_step();
   if (earlier)
     restore(*earlier, step_.trainer().unfrozen(), step_.trainer().frozen(), step_.state(), state_);
+  saved_step_ = state_.step;
   if (options_.deadline) plan_for_deadline(seconds_per_step);
   if (options_.check_every) state_.check_every = *options_.check_every;
   if (state_.check_every == 0) {
@@ -41,6 +42,7 @@ Job<Report> Loop::run(const std::optional<ModelFile>& earlier) {
   }
 
   if (state_.step < last_step()) {
+    require_room();
     if (earlier) note(std::format("resuming at step {} of {}", state_.step, state_.run.steps));
     co_await take_steps();
     co_await save();
@@ -109,6 +111,9 @@ Loop::Work Loop::report(bool drain, std::optional<Evaluation> validation) {
        pending_.pop_front()) {
     const Result result = co_await pending_.front().result;
     Progress progress = step_.read(result, {pending_.front().step, state_.run.steps, 0, 0, 0, 0});
+    // Which other steps are reported depends on the clock.
+    if (progress.step % report_every == 0 || progress.step == state_.run.steps)
+      extend_curve(state_.curve.training, {progress.step, progress.loss});
     if (first_report_) {
       progress.seconds_per_step = seconds_between(first_report_->time, Clock::now()) /
                                   static_cast<double>(progress.step - first_report_->step);
@@ -126,6 +131,7 @@ Loop::Work Loop::check() {
   const Evaluation validation = co_await task_.validate(device_, state_.check_examples);
   co_await report(true, validation);
   if (!std::isfinite(validation.loss)) report_explosion(state_.step);
+  extend_curve(state_.curve.validation, {state_.step, validation.loss});
   state_.last_check = state_.step;
   if (validation.loss < state_.best_loss * (1 + task_.validation_noise())) {
     state_.best_loss = std::min(state_.best_loss, validation.loss);
@@ -135,18 +141,37 @@ Loop::Work Loop::check() {
   co_return {};
 }
 
+NamedVariables Loop::untrained() const {
+  NamedVariables variables = step_.trainer().frozen();
+  std::ranges::copy(step_.state(), std::back_inserter(variables));
+  return variables;
+}
+
+void Loop::require_room() const {
+  if (options_.out.empty()) return;
+  int64_t numbers = 0;
+  for (const NamedVariables& variables : {step_.trainer().unfrozen(), untrained()}) {
+    for (const auto& [name, variable] : variables) numbers += variable.shape().elements();
+  }
+  require_writable(options_.out, numbers * int64_t{sizeof(float)});
+}
+
 Loop::Work Loop::save() {
   if (options_.out.empty()) co_return {};
   NamedArrays weights = co_await snapshot(step_.trainer().unfrozen());
-  NamedVariables others = step_.trainer().frozen();
-  std::ranges::copy(step_.state(), std::back_inserter(others));
+  const NamedVariables others = untrained();
   NamedArrays rest = co_await snapshot(others);
   try {
     write_checkpoint(options_.out, task_.description(), state_, std::move(weights),
                      std::move(rest));
   } catch (const Diverged&) {
     report_explosion(state_.step);
+  } catch (const Error& fault) {
+    if (saved_step_ == 0) throw;
+    throw Error(std::format("{}; it still holds step {}, so mend that and go on with --resume",
+                            fault.what(), saved_step_));
   }
+  saved_step_ = state_.step;
   co_return {};
 }
 

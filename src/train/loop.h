@@ -46,6 +46,9 @@ class Loop {
   /// Looks at all pending results, or at as many as keep the device busy.
   Work report(bool drain, std::optional<Evaluation> validation = {});
   Work check();
+  /// All that a checkpoint holds beside the trained weights.
+  NamedVariables untrained() const;
+  void require_room() const;
   Work save();
   void note(const std::string& message) const;
 
@@ -56,6 +59,7 @@ class Loop {
   WatchedStep step_;
   std::deque<Pending> pending_;
   std::optional<Moment> first_report_;  // compiling is over by then
+  int64_t saved_step_ = 0;
   bool is_plan_final_ = false;
   bool was_interrupted_ = false;
 };

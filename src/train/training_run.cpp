@@ -13,7 +13,9 @@ void require_count(std::string_view name, std::optional<int64_t> number, int64_t
     throw InputError(std::format("{} must be from 1 to {}, not {}", name, most, *number));
 }
 
-Job<Report> run_to_end(std::unique_ptr<Loop> loop, const std::optional<ModelFile>* earlier) {
+Job<Report> run_to_end(std::unique_ptr<Loop> loop, const std::optional<ModelFile>* earlier,
+                       FileClaim claim) {
+  const FileClaim held = std::move(claim);  // ends with the work, and not with the job
   co_return co_await loop->run(*earlier);
 }
 
@@ -31,7 +33,7 @@ TrainingRun::TrainingRun(RunOptions options) : options_(std::move(options)) {
   require_count("the steps between saves", options_.save_every, most_steps);
   require_count("the steps between checks", options_.check_every, most_steps);
   if (options_.out.empty()) return;
-  require_writable(options_.out);
+  claim_ = claim_file(options_.out);
   const bool is_there = std::filesystem::exists(options_.out);
   if (is_there && options_.resume) {
     earlier_.emplace(options_.out);
@@ -68,10 +70,13 @@ double TrainingRun::expected_flops(const TrainingTask& task) const {
 }
 
 Job<Report> TrainingRun::fit(TrainingTask& task, Device device) const {
+  FileClaim claim = std::move(claim_);
+  if (!claim && !options_.out.empty()) claim = claim_file(options_.out);
   const Hyperparameters run = hyperparameters(task);
-  if (earlier_) require_same_task(*earlier_, task);
+  if (earlier_) require_same(*earlier_, task.description());
   task.initialize(run);
-  return run_to_end(std::make_unique<Loop>(options_, run, task, std::move(device)), &earlier_);
+  return run_to_end(std::make_unique<Loop>(options_, run, task, std::move(device)), &earlier_,
+                    std::move(claim));
 }
 
 }  // namespace fg

@@ -81,6 +81,32 @@ TEST(RunOnTheCpu, MeasuringForADeadlineLeavesNoTrace) {
   EXPECT_TRUE(folder.read("timed") == folder.read("counted"));
 }
 
+TEST(RunOnTheCpu, HoldsItsFileOnlyUntilItHasEnded) {
+  const Scratch folder;
+  GptTask task(word_salad(60), little);
+  const TrainingRun first({.out = folder / "m", .stop_after = 5});
+  Job<Report> job = first.fit(task, test_device("cpu"));
+  const RunOptions resuming{.out = folder / "m", .resume = true};
+  EXPECT_TRUE(throws<InputError>([&] { return TrainingRun(resuming); }, {"another run"}));
+  job.get();
+  EXPECT_EQ(train_little(test_device("cpu"), resuming).step, 30);
+}
+
+TEST(RunOnTheCpu, KeepsAShortCurveOfALongRun) {
+  const Scratch folder;
+  std::map<int64_t, double> losses;
+  train_little(test_device("cpu"),
+               {.out = folder / "m", .steps = 4001, .on_progress = [&](const Progress& now) {
+                  losses[now.step] = now.loss;
+                }});
+  const LossCurve curve = stored_curve(ModelFile(folder / "m"));
+  EXPECT_LE(curve.training.size(), 256U);
+  EXPECT_GE(curve.training.size(), 128U);
+  EXPECT_EQ(curve.training.back().step, 4001);
+  EXPECT_EQ(curve.validation.back().step, 4001);
+  for (const auto& [step, loss] : curve.training) EXPECT_NEAR(loss, losses.at(step), 1e-4);
+}
+
 TEST(RunOnTheCpu, CanBeAdvancedWithoutEverWaiting) {
   GptTask task(word_salad(60), little);
   const TrainingRun training({});
