@@ -19,5 +19,11 @@ void add_predict(CLI::App& app);
 void add_eval(CLI::App& app);
 void add_inspect(CLI::App& app);
 void add_bench(CLI::App& app);
+void add_completion(CLI::App& app);
+
+/// To the help of a command, and of all those under it.
+void add_examples(CLI::App& command);
+/// What the last word may become, and after a tab its meaning. Nothing stands for a file's name.
+void print_completions(const CLI::App& app, std::vector<std::string> words);
 
 }  // namespace cli

@@ -51,10 +51,14 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", FUSEGRAD_VERSION);
   app.require_subcommand(0, 1);
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  for (const auto add :
-       {cli::add_devices, add_train, cli::add_generate, cli::add_chat, cli::add_predict,
-        cli::add_eval, cli::add_export, cli::add_tokenize, cli::add_inspect, cli::add_bench})
+  for (const auto add : {cli::add_devices, add_train, cli::add_generate, cli::add_chat,
+                         cli::add_predict, cli::add_eval, cli::add_export, cli::add_tokenize,
+                         cli::add_inspect, cli::add_bench, cli::add_completion, cli::add_examples})
     add(app);
+  if (argc > 1 && std::string_view(argv[1]) == "__complete") {
+    cli::print_completions(app, {argv + 2, argv + argc});
+    return 0;
+  }
   try {
     parse_verbatim(app, {argv + 1, argv + argc});
   } catch (const CLI::Success& help) {
