@@ -44,3 +44,10 @@ add_custom_command(TARGET core POST_BUILD VERBATIM
     --enable-nontrapping-float-to-int --enable-reference-types
     --low-memory-unused --zero-filled-memory -Oz --reorder-functions-by-name --strip-debug
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:core> ${generated})
+
+# The licences of what is compiled in.
+include(cmake/licenses.cmake)
+copy_licenses(${FUSEGRAD_HEADERS}/.. ${generated}/licenses include/hwy/highway.h include/nlohmann/json.hpp)
+file(COPY ${EMSCRIPTEN_ROOT_PATH}/LICENSE DESTINATION ${generated}/licenses/emscripten)
+file(COPY ${EMSCRIPTEN_ROOT_PATH}/system/lib/libc/musl/COPYRIGHT DESTINATION ${generated}/licenses/musl)
+file(COPY ${EMSCRIPTEN_ROOT_PATH}/system/lib/libcxx/LICENSE.TXT DESTINATION ${generated}/licenses/llvm)
