@@ -4,6 +4,9 @@ include(CMakePackageConfigHelpers)
 set_target_properties(fusegrad PROPERTIES INSTALL_RPATH $ORIGIN/fusegrad)
 set_target_properties(fusegrad_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/fusegrad")
 set_target_properties(fusegrad fusegrad_cli PROPERTIES INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
+# The toolchain adds its own folder to the search path, and CMake removes only what it has put there.
+cmake_path(GET WGPU_LIBRARY PARENT_PATH toolchain_libraries)
+set_target_properties(fusegrad_cli PROPERTIES BUILD_RPATH ${toolchain_libraries})
 install(TARGETS fusegrad EXPORT fusegrad RUNTIME_DEPENDENCY_SET linked
   LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 install(TARGETS fusegrad_cli DESTINATION bin)
@@ -29,6 +32,11 @@ install(RUNTIME_DEPENDENCY_SET linked
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|pthread|rt)[.]"
   LIBRARY DESTINATION lib/fusegrad)
 
+cmake_path(GET toolchain_libraries PARENT_PATH toolchain)
+install(CODE "set(toolchain [[${toolchain}]])\nset(command [[$<TARGET_FILE:fusegrad_cli>]])")
+install(SCRIPT cmake/licenses.cmake)
+install(SCRIPT cmake/install_generated.cmake)
+
 install(EXPORT fusegrad NAMESPACE fusegrad:: FILE fusegrad-targets.cmake DESTINATION lib/cmake/fusegrad)
 configure_file(cmake/fusegrad-config.cmake.in fusegrad-config.cmake @ONLY)
 write_basic_package_version_file(fusegrad-config-version.cmake COMPATIBILITY SameMajorVersion)
@@ -36,6 +44,6 @@ install(FILES ${PROJECT_BINARY_DIR}/fusegrad-config.cmake ${PROJECT_BINARY_DIR}/
   DESTINATION lib/cmake/fusegrad)
 
 set(CPACK_GENERATOR TGZ)
-set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/dist)
+set(CPACK_OUTPUT_FILE_PREFIX ${PROJECT_BINARY_DIR}/dist)
 string(TOLOWER fusegrad-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR} CPACK_PACKAGE_FILE_NAME)
 include(CPack)
