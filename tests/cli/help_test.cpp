@@ -29,7 +29,7 @@ TEST(Help, EachCommandHasExamplesThatParseAndCompletesItsOptions) {
     const size_t footer = help.find("EXAMPLES:\n  fusegrad " + command);
     ASSERT_NE(footer, std::string::npos) << command;
     for (const std::string& example : matches_in(help.substr(footer), "^  (fusegrad .*)")) {
-      const Outcome outcome = folder.shell("HF_HUB_OFFLINE=1 HF_HOME=. " + example);
+      const Outcome outcome = folder.shell("HF_HUB_OFFLINE=1 HF_HOME=. " + example + "\n");
       EXPECT_EQ(outcome.err.find("see --help"), std::string::npos) << outcome.err;
     }
     const std::set<std::string> offered = completions(command + " --");
