@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "commands.h"
+#include "fusegrad/ranks.h"
 #include "options.h"
 #include "output.h"
 #include "process.h"
@@ -17,6 +18,11 @@ double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
+/// The same answer for all ranks.
+bool has_time(Clock::time_point start, double seconds) {
+  return fg::largest_over_ranks(seconds_since(start) < seconds ? 0 : 1) == 0;
+}
+
 struct KernelGroup {
   std::string kernel;
   int launches = 0;
@@ -27,7 +33,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(KernelGroup, kernel, launches,
 /// The slowest first.
 std::vector<KernelGroup> profile_kernels(const fg::Function& step, const Batch& batch) {
   std::vector<std::vector<fg::KernelTime>> runs;
-  for (const Clock::time_point start = Clock::now(); runs.size() < 3 || seconds_since(start) < 0.5;)
+  for (const Clock::time_point start = Clock::now(); runs.size() < 3 || has_time(start, 0.5);)
     runs.push_back(step.profile(batch));
   std::vector<KernelGroup> groups;
   for (size_t kernel = 0; kernel < runs[0].size(); ++kernel) {
@@ -73,6 +79,7 @@ struct BenchCommand {
   ComputeOptions compute;
 
   void run() const {
+    join_ranks();
     fg::manual_seed(compute.seed.value_or(0));
     const Workload workload = make_workload(name);
     const fg::Device device = compute.open_device();
@@ -92,7 +99,7 @@ struct BenchCommand {
     std::vector<double> rounds;
     size_t next = 0;
     for (const Clock::time_point start = Clock::now();
-         rounds.size() < 3 || seconds_since(start) < seconds;) {
+         rounds.size() < 3 || has_time(start, seconds);) {
       const Clock::time_point round_start = Clock::now();
       for (int step = 1; step < round_steps; ++step) trainer.call(batches[++next % batches.size()]);
       loss = trainer.call(batches[++next % batches.size()]).item();

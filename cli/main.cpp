@@ -1,7 +1,9 @@
+#include <format>
 #include <iostream>
 
 #include "commands.h"
 #include "fusegrad/error.h"
+#include "fusegrad/ranks.h"
 #include "output.h"
 #include "process.h"
 
@@ -11,7 +13,9 @@ constexpr int bad_input_status = 2;
 constexpr std::string_view prefix = "fusegrad: ";
 
 int fail(std::string_view message, int status) {
-  std::cerr << prefix << cli::printable(message) << '\n';
+  const int rank = fg::ranks().rank;
+  std::cerr << std::format("{}{}{}\n", prefix, rank > 0 ? std::format("rank {}: ", rank) : "",
+                           cli::printable(message));
   return status;
 }
 

@@ -3,6 +3,8 @@
 #include <format>
 #include <iostream>
 
+#include "fusegrad/ranks.h"
+
 namespace cli {
 
 std::string json_text(const Json& value) {
@@ -11,7 +13,10 @@ std::string json_text(const Json& value) {
 
 void print_json(const Json& object) { std::cout << json_text(object) << '\n'; }
 
-void note(std::string_view message) { std::cerr << printable(message) << '\n'; }
+void note(std::string_view message) {
+  // In one write: mpirun may put the start of a line onto the other stream.
+  if (fg::ranks().rank == 0) std::cerr << printable(message) + '\n';
+}
 
 std::string printable(std::string_view text) {
   std::string result;

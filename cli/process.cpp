@@ -3,6 +3,10 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
+#include <iostream>
+
+#include "fusegrad/ranks.h"
 
 namespace cli {
 namespace {
@@ -43,6 +47,12 @@ void defer_interrupt() {
 OutliveReaders::OutliveReaders() : before_(std::signal(SIGPIPE, SIG_IGN)) {}
 
 OutliveReaders::~OutliveReaders() { static_cast<void>(std::signal(SIGPIPE, before_)); }
+
+bool join_ranks() {
+  if (fg::join_ranks().rank == 0) return true;
+  std::cout.rdbuf((new std::ofstream("/dev/null"))->rdbuf());  // for as long as the process lives
+  return false;
+}
 
 bool was_interrupted() { return interrupted; }
 

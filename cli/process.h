@@ -24,6 +24,9 @@ void handle_signals();
 void defer_interrupt();
 bool was_interrupted();
 
+/// Gives whether this is the first rank. The others print nothing but their errors.
+bool join_ranks();
+
 /// While it lives, writing to a pipe that nobody reads does not end the process.
 class OutliveReaders {
  public:

@@ -24,7 +24,7 @@ void TrainOptions::add_to(CLI::App& command) {
   group.add_option("--seconds", seconds, "In place of --steps: the time for the whole process")
       ->check(between(0.01, 1e8))
       ->excludes(steps);
-  group.add_option("--batch", run.batch, "Examples in a step");
+  group.add_option("--batch", run.batch, "Examples in a step; under mpirun, for each rank");
   group.add_option("--lr", run.lr, "The peak learning rate")->check(between(0, 1e30));
   CLI::Option* resume =
       group.add_flag("--resume", run.resume, "Go on from the model file, exactly where it stopped");
@@ -42,12 +42,13 @@ TrainSession::TrainSession(const TrainOptions& options,
     : options_(options), run_(run_options(inputs)) {}
 
 fg::RunOptions TrainSession::run_options(const std::vector<std::filesystem::path>& inputs) {
+  const bool is_first_rank = join_ranks();
   require_distinct(options_.log, options_.run.out);
   for (const std::filesystem::path& input : inputs) {
     for (const auto* output : {&options_.run.out, &options_.log}) require_distinct(*output, input);
   }
   std::error_code absent;
-  if (!options_.log.empty() &&
+  if (is_first_rank && !options_.log.empty() &&
       (!exists(options_.log, absent) || is_directory(options_.log, absent)))
     fg::require_writable(options_.log);
   fg::RunOptions run = options_.run;
@@ -56,6 +57,7 @@ fg::RunOptions TrainSession::run_options(const std::vector<std::filesystem::path
   if (options_.seconds)
     run.deadline = after_start(*options_.seconds - std::min(0.04 * *options_.seconds, 2.0));
   run.interrupted = was_interrupted;
+  if (!is_first_rank) return run;
   run.on_progress = [this](const fg::Progress& progress) {
     display_.show(progress);
     write_log(progress);
@@ -70,8 +72,10 @@ fg::RunOptions TrainSession::run_options(const std::vector<std::filesystem::path
 Json TrainSession::fit(fg::TrainingTask& task, std::string_view what) {
   const fg::Device device = options_.compute.open_device(run_.expected_flops(task));
   fg::Job<fg::Report> job = run_.fit(task, device);
-  note(std::format("training {}; {} parameters, on {}", what,
-                   with_commas(task.model().parameter_count()), describe(device)));
+  note(std::format(
+      "training {}; {} parameters, on {}{}", what, with_commas(task.model().parameter_count()),
+      describe(device),
+      fg::ranks().count > 1 ? std::format(", in each of {} ranks", fg::ranks().count) : ""));
   if (on_start) on_start();
   defer_interrupt();
   const fg::Report report = [&] {

@@ -15,8 +15,8 @@ namespace fg {
 template <class Fault = Error>
 class SharedLibrary {
  public:
-  SharedLibrary(const char* file, std::string purpose)
-      : purpose_(std::move(purpose)), handle_(or_throw(dlopen(file, RTLD_LAZY | RTLD_LOCAL))) {}
+  SharedLibrary(const char* file, std::string purpose, int scope = RTLD_LOCAL)
+      : purpose_(std::move(purpose)), handle_(or_throw(dlopen(file, RTLD_LAZY | scope))) {}
 
   template <class Function>
   void load(Function*& function, const std::string& name) const {

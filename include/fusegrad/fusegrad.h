@@ -8,5 +8,6 @@
 #include "fusegrad/losses.h"
 #include "fusegrad/model_file.h"
 #include "fusegrad/predictor_task.h"
+#include "fusegrad/ranks.h"
 #include "fusegrad/trainer.h"
 #include "fusegrad/training.h"

@@ -12,7 +12,7 @@ namespace fg {
 
 struct Hyperparameters {
   int64_t steps;
-  int64_t batch;
+  int64_t batch;  // of all ranks together
   double lr;
   int64_t seed = 0;
 };
@@ -92,14 +92,14 @@ struct RunOptions {
   /// Starts afresh even if `out` is there.
   bool force = false;
 
-  // By default, those of the run that is resumed, or else the task's.
+  // By default, those of the run that is resumed, or else the task's. `batch` is that of one rank.
   std::optional<int64_t> steps{}, batch{}, seed{};
   std::optional<double> lr{};
   /// In place of `steps`: as many as end by then.
   std::optional<std::chrono::steady_clock::time_point> deadline{};
   /// Pauses after this step.
   std::optional<int64_t> stop_after{};
-  /// In steps. By default it saves about once a minute.
+  /// In steps. By default it saves about once a minute; with several ranks, more often.
   std::optional<int64_t> save_every{};
 
   std::function<void(const Progress&)> on_progress{};

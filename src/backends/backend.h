@@ -32,12 +32,21 @@ inline constexpr const char* out_of_memory =
 
 using Arenas = std::vector<std::shared_ptr<Memory>>;
 
+struct MemoryPlace {
+  Memory& memory;
+  int64_t offset;
+};
+
 class Backend : public Allocator, public std::enable_shared_from_this<Backend> {
  public:
   virtual const DeviceInfo& info() const = 0;
   virtual const Target& target() const = 0;
   /// `plan` outlives the result.
   virtual std::unique_ptr<Executable> build(const Plan& plan, const Arenas& arenas) = 0;
+  /// Queues an all-reduce. False if it has no better way than to copy through the host.
+  virtual bool sum_over_ranks(MemoryPlace /*from*/, MemoryPlace /*to*/, int64_t /*size*/) {
+    return false;
+  }
   /// Frees the device at once. All that still uses it then throws DeviceLost.
   virtual void destroy() {}
 

@@ -60,6 +60,8 @@ class Fuser {
         return add_bag(id);
       case Op::Scan:
         return add_scan(id);
+      case Op::AllReduce:
+        return add_all_reduce(id);
       case Op::TopK:
         return add_top_k(id);
       case Op::Attention:
@@ -244,6 +246,15 @@ class Fuser {
                                          {to.buffer, compose(to.layout, row_major(grid)).value()}},
                               id);
     homes_[id] = Home{to, {writer}};
+  }
+
+  void add_all_reduce(NodeId id) {
+    const int64_t size = graph_[id].elements();
+    const Access to = new_temporary(graph_, id, plan_);
+    const int writer =
+        append(AllReduceKernel{size, operand(graph_[id].inputs[0], {size}, true), to}, id);
+    homes_[id] = Home{to, {writer}};
+    if (placements_.places[id]) store(id, destination(id));
   }
 
   void add_top_k(NodeId id) {

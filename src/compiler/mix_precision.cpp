@@ -22,7 +22,7 @@ std::vector<Access*> operands_of(Kernel& kernel) {
 struct Uses {
   bool is_operand = false;
   bool gets_products = false, gets_others = false;
-  bool feeds_state = false;  // as a gradient does
+  bool feeds_state = false;  // as a gradient does, or goes between ranks
   /// `x == max(x)` would fail if the maximum saw x before it was rounded.
   bool is_compared = false;
 };
@@ -52,6 +52,7 @@ void note_uses(Kernel& kernel, const Plan& plan, std::vector<Uses>& uses) {
     if (const auto& grads = attention->backward)
       products = {&grads->query_grad, &grads->key_grad, &grads->value_grad};
   }
+  const bool is_all_reduce = std::holds_alternative<AllReduceKernel>(kernel);
   bool writes_state = false;
   for_each_access(kernel, [&](const Access& access, bool writes) {
     writes_state |= writes && plan.buffers[access.buffer].role == Buffer::State;
@@ -59,7 +60,7 @@ void note_uses(Kernel& kernel, const Plan& plan, std::vector<Uses>& uses) {
     (std::ranges::count(products, &access) > 0 ? use.gets_products : use.gets_others) |= writes;
   });
   for_each_access(kernel, [&](const Access& access, bool writes) {
-    uses[access.buffer].feeds_state |= writes_state && !writes;
+    uses[access.buffer].feeds_state |= (writes_state && !writes) || is_all_reduce;
   });
 }
 

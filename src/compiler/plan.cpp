@@ -72,30 +72,34 @@ const Program* program_of(const Kernel& kernel) { return program_of(const_cast<K
 
 void for_each_access(const Kernel& kernel, const AccessVisitor& visit) {
   std::visit(Overloaded{
-                 [&](const MatmulKernel& matmul) {
-                   visit(matmul.a, false);
-                   visit(matmul.b, false);
-                 },
-                 [&](const ScatterKernel& scatter) {
-                   visit(scatter.ids, false);
-                   visit(scatter.updates, false);
-                 },
-                 [&](const BagKernel& bag) {
-                   for (const Access* input : {&bag.source, &bag.ids, &bag.weights})
-                     visit(*input, false);
-                 },
-                 [&](const ScanKernel& scan) {
-                   visit(scan.input, false);
-                   visit(scan.output, true);
-                 },
-                 [&](const TopKKernel& top) {
-                   visit(top.input, false);
-                   visit(top.positions, true);
-                 },
-                 [&](const AttentionKernel& attention) { visit_attention(attention, visit); },
-                 [](const auto&) {},
-             },
-             kernel);
+      [&](const MatmulKernel& matmul) {
+        visit(matmul.a, false);
+        visit(matmul.b, false);
+      },
+      [&](const ScatterKernel& scatter) {
+        visit(scatter.ids, false);
+        visit(scatter.updates, false);
+      },
+      [&](const BagKernel& bag) {
+        for (const Access* input : {&bag.source, &bag.ids, &bag.weights}) visit(*input, false);
+      },
+      [&](const auto& kind)
+        requires requires {
+          kind.input;
+          kind.output;
+        }
+      {
+        visit(kind.input, false);
+        visit(kind.output, true);
+      },
+      [&](const TopKKernel& top) {
+        visit(top.input, false);
+        visit(top.positions, true);
+      },
+      [&](const AttentionKernel& attention) { visit_attention(attention, visit); },
+      [](const auto&) {},
+      },
+      kernel);
   if (const Program* program = program_of(kernel)) {
     for (const Instruction& instruction : program->code) {
       if (instruction.reads_memory()) visit(instruction.access, false);

@@ -100,6 +100,12 @@ struct ScanKernel {
   Access output;
 };
 
+/// The sum over the ranks, of contiguous f32. The runtime performs it, between the others.
+struct AllReduceKernel {
+  int64_t size;
+  Access input, output;
+};
+
 /// Only for a target that has it.
 struct TopKKernel {
   int64_t rows, length, k;
@@ -134,7 +140,7 @@ struct AttentionKernel {
 };
 
 using Kernel = std::variant<MapKernel, RowKernel, MatmulKernel, ScatterKernel, ScanKernel,
-                            TopKKernel, BagKernel, AttentionKernel>;
+                            TopKKernel, BagKernel, AttentionKernel, AllReduceKernel>;
 
 struct Buffer {
   enum Role : uint8_t { Temporary, Input, Output, State };

@@ -81,6 +81,7 @@ std::string summary(const Kernel& kernel) {
           [](const ScanKernel& k) {
             return std::format("scan {}x{}x{}", k.outer, k.length, k.inner);
           },
+          [](const AllReduceKernel& k) { return std::format("all-reduce {}", k.size); },
           [](const TopKKernel& k) { return std::format("top {} of {}x{}", k.k, k.rows, k.length); },
           [](const AttentionKernel& k) {
             return std::format("attention{} {}x{}x{}x{}", k.backward ? " backward" : "",

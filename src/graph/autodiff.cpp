@@ -143,6 +143,8 @@ class Backward {
           const Tensor chosen = x == y;  // ties share the gradient
           return where(chosen, g / sum(chosen, node.axes, true), 0);
         });
+      case Op::AllReduce:
+        return to_x([&] { return sum_over_ranks(g); });
       case Op::Scan:
         return to_x([&] { return flip(cumsum(flip(g, node.axis), node.axis), node.axis); });
       case Op::Reshape:

@@ -8,10 +8,10 @@ namespace {
 
 std::string op_name(const Graph& graph, const Node& node) {
   constexpr std::array names = {
-      "input",     "state",        "constant",  "iota",           "map",     "reduce",
-      "cumsum",    "top_k",        "reshape",   "permute",        "slice",   "windows",
-      "broadcast", "concat",       "matmul",    "gather",         "scatter", "bag",
-      "unbag",     "update_slice", "attention", "attention_grad", "result"};
+      "input",     "state",          "constant", "iota",    "map",   "reduce",  "cumsum",
+      "top_k",     "all_reduce",     "reshape",  "permute", "slice", "windows", "broadcast",
+      "concat",    "matmul",         "gather",   "scatter", "bag",   "unbag",   "update_slice",
+      "attention", "attention_grad", "result"};
   if (node.op == Op::Map) return std::string(info(node.scalar).name);
   if (node.op == Op::Reduce) return std::format("reduce_{}", info(node.scalar).name);
   if (node.op == Op::State) return std::format("'{}'", graph.states[node.index].name);

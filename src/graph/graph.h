@@ -19,6 +19,7 @@ enum class Op : uint8_t {
   Reduce,     // combines by `scalar` along `axes`, which keep size 1
   Scan,       // the running sum along `axis`
   TopK,       // the positions of the largest along the last axis, in order; NaN counts as infinity
+  AllReduce,  // the sum over the ranks
   Reshape,    //
   Permute,    // axis i is the input's axis axes[i]
   Slice,      // along `axis`, element i is the input's index + i * step
@@ -57,6 +58,7 @@ struct AttentionParams {
   bool causal = false;
   double scale = 1;
   double dropout = 0;
+  int64_t first_pair = 0;  // dropout numbers the pairs of query and key from here
 
   bool operator==(const AttentionParams&) const = default;
 };

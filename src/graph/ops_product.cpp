@@ -98,11 +98,12 @@ Tensor attention(const Operand& q, const Operand& k, const Operand& v,
   if (scores.elements() == 0 || q.size(3) == 0) return zeros(q.shape());
 
   const Tensor key = options.dropout > 0 ? random_key() : Operand(0);
-  return results_of(emit({.op = Op::Attention,
-                          .dtype = DType::f32,
-                          .shape = q.shape(),
-                          .attention = {options.causal, scale, options.dropout}},
-                         {q, k, v, broadcast_to(mask, scores), length, key}))
+  return results_of(
+             emit({.op = Op::Attention,
+                   .dtype = DType::f32,
+                   .shape = q.shape(),
+                   .attention = {options.causal, scale, options.dropout, first_draw(scores)}},
+                  {q, k, v, broadcast_to(mask, scores), length, key}))
       .front();
 }
 

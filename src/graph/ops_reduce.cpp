@@ -106,6 +106,17 @@ Tensor cumsum(const Operand& x, int axis) {
               {terms});
 }
 
+Tensor sum_over_ranks(const Tensor& x) {
+  return emit({.op = Op::AllReduce, .dtype = DType::f32, .shape = x.shape()}, {x});
+}
+
+Tensor mean_over_ranks(const Operand& x) {
+  require_dtype("mean_over_ranks", "the operand", x, DType::f32);
+  const Ranks& ranks = Trace::current().ranks;
+  if (!ranks.is_joined || x.shape().elements() == 0) return x;
+  return sum_over_ranks(x) * (1.0 / ranks.count);
+}
+
 Tensor softmax(const Operand& x, int axis) {
   const Tensor weights = exp(shifted("softmax", x, axis));
   return weights * (1 / sum(weights, axis, true));

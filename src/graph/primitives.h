@@ -42,6 +42,10 @@ Tensor for_each_first(std::string_view op, std::string_view role, const Tensor& 
 Tensor gather_along(const Tensor& x, int axis, const Tensor& start, int64_t size);
 /// A Result node for each result of `node`.
 std::vector<Tensor> results_of(const Tensor& node);
+Tensor sum_over_ranks(const Tensor& x);
+/// Where this rank's draws start among those of the whole batch, so that ranks draw what one
+/// process would for all their rows.
+int32_t first_draw(const Shape& shape);
 /// An i32 scalar that differs for each place that asks and for each call of the function.
 Tensor random_key();
 

@@ -24,7 +24,10 @@ Tensor hash(const Operand& key, const Operand& index) {
   return map(ScalarOp::Hash, DType::i32, {key, index});
 }
 
-Tensor random_bits(const Shape& shape) { return hash(random_key(), iota(shape)); }
+Tensor random_bits(const Shape& shape) {
+  const int32_t first = first_draw(shape);
+  return hash(random_key(), first == 0 ? iota(shape) : iota(shape) + first);
+}
 
 /// Never 0, nor negative where a device's logarithm is loose.
 Tensor exponential(const Shape& shape) { return maximum(-log(1 - uniform(shape)), 1e-30); }
@@ -78,6 +81,11 @@ void Random::fill_normal(std::span<float> values) {
     values[filled++] = x * factor;
     if (filled < values.size()) values[filled++] = y * factor;
   }
+}
+
+int32_t first_draw(const Shape& shape) {
+  const Trace& trace = Trace::current();
+  return trace.training ? static_cast<int32_t>(trace.ranks.rank * shape.elements()) : 0;
 }
 
 Tensor random_key() {

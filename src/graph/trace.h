@@ -6,6 +6,7 @@
 
 #include "fusegrad/error.h"
 #include "fusegrad/ops.h"
+#include "fusegrad/ranks.h"
 #include "fusegrad/variable.h"
 #include "graph/format.h"
 #include "graph/graph.h"
@@ -47,6 +48,7 @@ struct Trace {
   Tensor call_key;  // made from `random` on first use
   int random_sites = 0;
   bool training = false;
+  Ranks ranks;
   int64_t piece_elements = usual_piece_elements;
   bool stores_f16 = false;  // whether products have so narrow a range
   CallSite site;            // the user's line that was passed last

@@ -125,6 +125,7 @@ struct Trainer::Shared {
     updates.assign(updates + 1);
     capture("lr", rates.back() * factor);
 
+    for (Tensor& each : grads) each = mean_over_ranks(each);
     Tensor squares = Operand(0.0);
     for (size_t i = 0; i < shares.size(); ++i) {
       if (loss_scale) grads[i] = grads[i] * (1 / loss_scale->factor());

@@ -95,6 +95,7 @@ struct Function::Shared {
     const TraceScope trace;
     trace->random = random;
     trace->training = options.training;
+    trace->ranks = ranks();
     trace->piece_elements = device.backend()->target().piece_elements;
     trace->stores_f16 = device.info().precision == Precision::f16;
     Tensors arguments;

@@ -3,6 +3,7 @@
 #include "compiler/compile.h"
 #include "graph/integers.h"
 #include "graph/storage.h"
+#include "runtime/stages.h"
 
 namespace fg {
 
@@ -15,7 +16,7 @@ Replay::Replay(Trace& trace, const std::vector<std::string>& names,
   for (const std::shared_ptr<Storage>& block : trace.blocks)
     blocks_.emplace_back(block, block->generation());
   allocate_arenas();
-  executable_ = backend_->build(plan_, arenas_);
+  executable_ = build_in_stages(*backend_, plan_, arenas_);
 
   int64_t offset = 0;
   for (int output = 0; output < count(names); ++output) {

@@ -94,7 +94,8 @@ Expr AttentionRules::kept(const Pair& pair) {
   return writer_.let(
       "kept", "select({}, 0.0f, fg_hash({}, i32((({} * {} + {}) * {} + {}) * {} + {})) < i32({}))",
       f32(1 / (1 - kernel_.params.dropout)), dropout_key_, batch, u32(kernel_.heads), pair.head,
-      queries, pair.query, u32(kernel_.keys), pair.key, dropout_threshold(kernel_.params.dropout));
+      queries, pair.query, u32(kernel_.keys), plus(pair.key, kernel_.params.first_pair),
+      dropout_threshold(kernel_.params.dropout));
 }
 
 }  // namespace fg::shaders

@@ -1,6 +1,7 @@
 #include <format>
 
 #include "fusegrad/losses.h"
+#include "fusegrad/ranks.h"
 #include "gpt_recipes.h"
 
 namespace fg {
@@ -120,7 +121,9 @@ Recipe GptTask::recipe(double lr, const Variable& steps) const {
 Tensor GptTask::loss(const Tensors& batch) const {
   const auto [loss, hits, targets] = model_.network().score(batch[0], batch[1]);
   capture("accuracy", hits / maximum(targets, 1));
-  return loss / maximum(targets, 1);
+  if (!training_.corpus().holds_conversations()) return loss / maximum(targets, 1);
+  // Each rank has another number of targets.
+  return loss / maximum(mean_over_ranks(targets), 1.0 / ranks().count);
 }
 
 TokenCorpus::Range GptTask::example(const Hyperparameters& run, int64_t number,

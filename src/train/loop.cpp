@@ -4,6 +4,7 @@
 #include <format>
 
 #include "fusegrad/error.h"
+#include "sharing.h"
 
 namespace fg {
 namespace {
@@ -46,6 +47,7 @@ Job<Report> Loop::run(const std::optional<ModelFile>& earlier) {
     if (earlier) note(std::format("resuming at step {} of {}", state_.step, state_.run.steps));
     co_await take_steps();
     co_await save();
+    on_any_rank(false);  // the job ends with the first rank that leaves in a hurry
   } else {
     note(std::format("the model is at step {} already; give more --steps to go on", state_.step));
   }
@@ -76,16 +78,18 @@ int64_t Loop::last_step() const {
 
 Loop::Work Loop::take_steps() {
   Clock::time_point reported{};
-  Clock::time_point saved = Clock::now();
-  while (state_.step < last_step() && !was_interrupted_) {
+  // When a rank dies, the others cannot end their step, and so cannot save. So they save often.
+  const bool is_shared = ranks().count > 1;
+  Clock::time_point next_save = Clock::now() + (is_shared ? 0min : 1min);
+  for (; state_.step < last_step() && !was_interrupted_; follow_first_rank()) {
     Result result = step_.take(state_.run, state_.step);
     const int64_t step = ++state_.step;
     const Clock::time_point now = Clock::now();
-    was_interrupted_ = options_.interrupted && options_.interrupted();
+    was_interrupted_ = on_any_rank(options_.interrupted && options_.interrupted());
     const bool ends = step == last_step() || was_interrupted_;
     const bool checks = step % state_.check_every == 0 || step == state_.run.steps;
     const bool saves =
-        !ends && (options_.save_every ? step % *options_.save_every == 0 : now - saved > 1min);
+        !ends && (options_.save_every ? step % *options_.save_every == 0 : now > next_save);
     if (!ends && !checks && !saves && step % report_every != 0 && now - reported < 500ms) {
       co_await Result();  // an event loop gets its turn
       continue;
@@ -98,8 +102,11 @@ Loop::Work Loop::take_steps() {
       co_await report(ends || saves);
     }
     if (saves) {
+      const Clock::time_point start = Clock::now();
       co_await save();
-      saved = Clock::now();
+      next_save =
+          Clock::now() +
+          (is_shared ? std::clamp<Clock::duration>(50 * (Clock::now() - start), 1s, 1min) : 1min);
     }
     reported = now;
   }
@@ -117,7 +124,7 @@ Loop::Work Loop::report(bool drain, std::optional<Evaluation> validation) {
     if (first_report_) {
       progress.seconds_per_step = seconds_between(first_report_->time, Clock::now()) /
                                   static_cast<double>(progress.step - first_report_->step);
-      if (options_.deadline) keep_to_deadline(progress.seconds_per_step);
+      if (options_.deadline && is_first_rank()) keep_to_deadline(progress.seconds_per_step);
     } else {
       first_report_ = {progress.step, Clock::now()};
     }

@@ -38,6 +38,7 @@ class Loop {
   Job<double> time_a_step();
   void plan_for_deadline(double seconds_per_step);
   void keep_to_deadline(double seconds_per_step);
+  void follow_first_rank();
   int64_t affordable_steps(double seconds_per_step) const;
 
   int64_t last_step() const;

@@ -2,6 +2,7 @@
 #include <format>
 
 #include "loop.h"
+#include "sharing.h"
 
 namespace fg {
 
@@ -19,7 +20,8 @@ Job<double> Loop::time_a_step() {
     for (int64_t step = 1; step < steps; ++step) step_.take(state_.run, step);
     const Result last = co_await step_.take(state_.run, steps);
     last.item();
-    if (const double seconds = seconds_between(start, Clock::now()); seconds >= patience) {
+    if (const double seconds = seconds_between(start, Clock::now());
+        on_any_rank(seconds >= patience)) {
       step_.rewind();
       co_return seconds / static_cast<double>(steps);
     }
@@ -31,7 +33,7 @@ int64_t Loop::affordable_steps(double seconds_per_step) const {
   constexpr double forward_share = 0.45;
   constexpr double saving_seconds_per_parameter = 4e-8;
   const double validation_steps = static_cast<double>(last_examples() + state_.check_examples) /
-                                  static_cast<double>(state_.run.batch);
+                                  static_cast<double>(state_.run.batch) * ranks().count;
   const double closing =
       0.05 + validation_steps * forward_share * seconds_per_step +
       saving_seconds_per_parameter * static_cast<double>(task_.model().parameter_count());
@@ -43,9 +45,17 @@ int64_t Loop::affordable_steps(double seconds_per_step) const {
 
 void Loop::plan_for_deadline(double seconds_per_step) {
   constexpr double with_checks = 1.04;
-  step_.set_length(state_.run.steps = affordable_steps(seconds_per_step * with_checks));
+  step_.set_length(state_.run.steps =
+                       of_first_rank(affordable_steps(seconds_per_step * with_checks)));
   note(std::format("{} steps fit into the time, at {:.3g} ms each", state_.run.steps - state_.step,
                    seconds_per_step * 1e3));
+}
+
+/// Its clock sets the length of the run.
+void Loop::follow_first_rank() {
+  if (!options_.deadline) return;
+  const int64_t steps = of_first_rank(state_.run.steps);
+  if (steps != state_.run.steps) step_.set_length(state_.run.steps = steps);
 }
 
 // A few steps are a poor measure of many. So the length is chosen again after a fifth of the run,

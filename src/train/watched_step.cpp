@@ -4,6 +4,7 @@
 
 #include "fusegrad/error.h"
 #include "fusegrad/ops.h"
+#include "sharing.h"
 
 namespace fg {
 namespace {
@@ -34,17 +35,20 @@ Trainer WatchedStep::compile(double lr, const Device& device) {
       options);
 }
 
-Tensors WatchedStep::watch(const Tensor& loss) const {
+Tensors WatchedStep::watch(const Tensor& own_loss) const {
+  const Tensor loss = mean_over_ranks(own_loss);
   seen_.assign(seen_ + 1);
   mean_loss_.assign(mean_loss_ + (loss - mean_loss_) / minimum(seen_, averaged_steps));
   exploded_at_.assign(
       where((exploded_at_ != 0) | (abs(loss) < exploded_loss), exploded_at_, seen_));
-  return {loss, mean_loss_, exploded_at_};
+  return {own_loss, mean_loss_, exploded_at_};
 }
 
 Result WatchedStep::take(const Hyperparameters& run, int64_t step) {
   task_.fill_batch(run, step, batch_);
-  return trainer_.call(batch_);
+  if (ranks().count == 1) return trainer_.call(batch_);
+  take_own_rows(batch_, run.batch, own_rows_);
+  return trainer_.call(own_rows_);
 }
 
 Progress WatchedStep::read(const Result& result, Progress progress) const {

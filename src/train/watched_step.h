@@ -29,7 +29,7 @@ class WatchedStep {
 
  private:
   Trainer compile(double lr, const Device& device);
-  Tensors watch(const Tensor& loss) const;
+  Tensors watch(const Tensor& own_loss) const;
 
   TrainingTask& task_;
   Variable length_{Shape{}, DType::i32, "steps"};
@@ -38,7 +38,7 @@ class WatchedStep {
   Variable mean_loss_{Shape{}, DType::f32, "optimizer.watch.loss"};
   Variable exploded_at_{Shape{}, DType::i32, "exploded_at"};
   Trainer trainer_;
-  std::vector<Array> batch_;
+  std::vector<Array> batch_, own_rows_;
 };
 
 /// Throws Diverged.

@@ -122,7 +122,7 @@ std::vector<Exact> attend(const Node& node, const Operands& in) {
   const Exact& q = *in[Query];
   const Exact& k = *in[Key];
   const Exact& v = *in[Value];
-  const auto [causal, scale, dropout] = node.attention;
+  const auto [causal, scale, dropout, first_pair] = node.attention;
   const auto [keys, size] = std::array{k.shape[2], k.shape[3]};
   Exact output(q.shape);
   std::vector<Exact> grads{Exact(q.shape), Exact(k.shape), Exact(v.shape)};
@@ -146,7 +146,9 @@ std::vector<Exact> attend(const Node& node, const Operands& in) {
     for (auto& [key, weight] : weights) total += weight = std::exp(weight - largest);
     const auto kept = [&](int64_t key) {
       const double draw =
-          hash_of(in[DropoutKey]->values[0], static_cast<double>(row * keys + key)) * 0x1p-32 + 0.5;
+          hash_of(in[DropoutKey]->values[0], static_cast<double>(first_pair + row * keys + key)) *
+              0x1p-32 +
+          0.5;
       return draw < dropout ? 0 : 1 / (1 - dropout);
     };
     for (auto& [key, weight] : weights) {
@@ -193,6 +195,8 @@ Exact evaluate(const Node& node, const Operands& in) {
       return result;
     case Op::Reduce:
       return reduced(node, *in[0]);
+    case Op::AllReduce:  // of one rank
+      return *in[0];
     case Op::Scan:
       for_each_point(node.shape, [&](const Shape& at) {
         element(result, at) =

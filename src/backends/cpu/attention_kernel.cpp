@@ -128,7 +128,8 @@ class Attention final : public CpuKernel {
                         log_sum_exp.stride};
         if (kernel_.dropout_key) {
           const int64_t first_index =
-              ((batch * kernel_.heads + head) * kernel_.queries + first) * kernel_.keys;
+              ((batch * kernel_.heads + head) * kernel_.queries + first) * kernel_.keys +
+              kernel_.params.first_pair;
           block.scores.dropout = {true,
                                   scalar(*kernel_.dropout_key),
                                   dropout_threshold(kernel_.params.dropout),

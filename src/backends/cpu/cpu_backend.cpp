@@ -9,8 +9,10 @@
 #include "fusegrad/error.h"
 #include "graph/format.h"
 #include "graph/integers.h"
+#include "ranks/mpi.h"
 
 #ifdef __linux__
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #endif
@@ -23,13 +25,18 @@ constexpr bool has_huge_pages = true;
 
 int64_t installed_memory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
-/// A container may see every core of its host, and be allowed the time of only a few.
+/// A container may see every core of its host, and be allowed the time of only a few. The ranks on
+/// a host share those, and mpirun may have bound this one to fewer.
 int usable_cores() {
-  const int64_t visible = std::max(std::thread::hardware_concurrency(), 1U);
+  const int64_t visible = sysconf(_SC_NPROCESSORS_ONLN);
   int64_t quota = 0;
   int64_t period = 0;
   const bool is_capped = (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) && period > 0;
-  return static_cast<int>(is_capped ? std::min(visible, ceil_div(quota, period)) : visible);
+  const int64_t of_host = is_capped ? std::min(visible, ceil_div(quota, period)) : visible;
+  cpu_set_t allowed;
+  const int64_t bound =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : visible;
+  return static_cast<int>(std::clamp<int64_t>(of_host / ranks().local_count, 1, bound));
 }
 #else
 constexpr bool has_huge_pages = false;
@@ -166,6 +173,14 @@ class CpuBackend final : public Backend {
 
   std::unique_ptr<Executable> build(const Plan& plan, const Arenas& arenas) override {
     return std::make_unique<CpuExecutable>(*this, simd_, pool_, plan, arenas);
+  }
+
+  bool sum_over_ranks(MemoryPlace from, MemoryPlace to, int64_t size) override {
+    const auto span_at = [&](MemoryPlace place) {
+      return std::span(static_cast<CpuMemory&>(place.memory).data() + place.offset, size);
+    };
+    sum_through_mpi(span_at(from), span_at(to));
+    return true;
   }
 
  private:

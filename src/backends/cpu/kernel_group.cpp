@@ -10,7 +10,11 @@ KernelGroup::KernelGroup(std::span<const Kernel> kernels, const Context& context
     const CpuKernel* member =
         members_
             .emplace_back(
-                std::visit([&](const auto& kind) { return build_kernel(kind, context); }, kernel))
+                std::visit(Overloaded{[&](const auto& kind) { return build_kernel(kind, context); },
+                                      [](const AllReduceKernel&) -> std::unique_ptr<CpuKernel> {
+                                        return nullptr; /* plans are cut there */
+                                      }},
+                           kernel))
             .get();
     for (int64_t task = 0; task < member->tasks(); ++task) tasks_.emplace_back(member, task);
   }

@@ -4,18 +4,22 @@
 #include <format>
 
 #include "fusegrad/error.h"
+#include "fusegrad/ranks.h"
 
 namespace fg::cuda {
 
 CardInfo::CardInfo() {
-  const auto attribute = [](int which) {
+  int cards = 0;
+  driver().count_devices(&cards);
+  number = ranks().local_rank % std::max(cards, 1);
+  const auto attribute = [&](int which) {
     int value = 0;
-    driver().device_attribute(&value, which, 0);
+    driver().device_attribute(&value, which, number);
     return value;
   };
   constexpr int units = 16, major = 75, minor = 76, most_shared_bytes = 97;
   std::array<char, 256> text{};
-  driver().device_name(text.data(), text.size(), 0);
+  driver().device_name(text.data(), text.size(), number);
   name = text.data();
   architecture = 10 * attribute(major) + attribute(minor);
   compute_units = attribute(units);
@@ -28,14 +32,14 @@ CardInfo::CardInfo() {
 
 Card::Card(CardInfo about, bool is_rough)
     : about_(std::move(about)), options_{about_.architecture, is_rough} {
-  api_.retain_context(&context_, 0);
+  api_.retain_context(&context_, about_.number);
   stream_ = make_stream();
 }
 
 Card::~Card() {
   settle();
   stream_.reset();
-  api_.release_context.unchecked(0);
+  api_.release_context.unchecked(about_.number);
 }
 
 const Driver& Card::use() const {

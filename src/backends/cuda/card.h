@@ -10,13 +10,14 @@
 
 namespace fg::cuda {
 
-/// The first card that CUDA_VISIBLE_DEVICES leaves. Asking is much quicker than opening it.
+/// The first card that CUDA_VISIBLE_DEVICES leaves; the ranks on a host take those in turn. Asking
+/// is much quicker than opening it.
 struct CardInfo {
   /// Throws InputError, with the reason, if there is none that can be used.
   CardInfo();
 
   std::string name;
-  int architecture, compute_units, shared_bytes;
+  int number, architecture, compute_units, shared_bytes;
 };
 
 struct LoadedKernel {

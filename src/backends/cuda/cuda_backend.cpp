@@ -6,6 +6,7 @@
 #include "backends/cuda/card_kernels.h"
 #include "backends/cuda/card_launches.h"
 #include "backends/cuda/dependencies.h"
+#include "backends/cuda/nccl.h"
 #include "backends/cuda/transfers.h"
 #include "fusegrad/error.h"
 #include "graph/integers.h"
@@ -165,8 +166,20 @@ class CardBackend final : public Backend {
     return std::make_unique<CardExecutable>(transfers_, plan, arenas, variant_);
   }
 
+  bool sum_over_ranks(MemoryPlace from, MemoryPlace to, int64_t size) override {
+    if (!nccl_) nccl_.emplace(transfers_->card());
+    if (!nccl_->is_usable()) return false;
+    const auto address = [](MemoryPlace place) {
+      return static_cast<CardMemory&>(place.memory).at(place.offset);
+    };
+    transfers_->flush();
+    nccl_->sum(address(from), address(to), size);
+    return true;
+  }
+
  private:
   std::shared_ptr<Transfers> transfers_;
+  std::optional<Nccl> nccl_;
   DeviceInfo info_;
   Target target_;
   std::optional<int> variant_;

@@ -21,6 +21,7 @@ Driver load_driver() {
   Driver api;
   load(api.init, "Init");
   load(api.error_text, "GetErrorString");
+  load(api.count_devices, "DeviceGetCount");
   load(api.device_name, "DeviceGetName");
   load(api.device_attribute, "DeviceGetAttribute");
   load(api.retain_context, "DevicePrimaryCtxRetain");

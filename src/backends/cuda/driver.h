@@ -36,6 +36,7 @@ struct Call {
 struct Driver {
   Call<unsigned> init;
   Call<int, const char**> error_text;
+  Call<int*> count_devices;
   Call<char*, int, int> device_name;
   Call<int*, int, int> device_attribute;
   Call<Handle*, int> retain_context;
