@@ -42,7 +42,8 @@ struct DeviceInfo {
 };
 
 /// A handle: copies refer to the same device, which closes when nothing uses it any more.
-/// A device, with all that lives on it, is for one thread at a time.
+/// Threads may share the CPU, and take turns. A GPU, with all that lives on it, is for one at a
+/// time.
 class Device {
  public:
   /// `name` is "auto", "cpu", "webgpu" or "cuda". Throws InputError if that device is absent.

@@ -1,7 +1,9 @@
 // What a device has to provide. It sees Plans, and knows no tensor op.
 #pragma once
 
+#include <atomic>
 #include <map>
+#include <mutex>
 
 #include "compiler/plan.h"
 #include "compiler/target.h"
@@ -54,11 +56,13 @@ class Backend : public Allocator, public std::enable_shared_from_this<Backend> {
   int64_t peak_bytes() const { return peak_bytes_; }
   /// Temporaries are dead between launches, so the functions of one device can share their memory.
   std::multimap<int64_t, std::weak_ptr<Memory>> temporaries_by_size;
+  /// Held while a function is built or launched, since those are shared.
+  std::recursive_mutex in_use;
 
  private:
   friend class BackendMemory;
-  int64_t live_bytes_ = 0;
-  int64_t peak_bytes_ = 0;
+  std::atomic<int64_t> live_bytes_ = 0;
+  std::atomic<int64_t> peak_bytes_ = 0;
 };
 
 /// Memory that keeps its backend alive, and is counted by it.
@@ -66,7 +70,7 @@ class BackendMemory : public Memory {
  public:
   BackendMemory(Backend& backend, int64_t size)
       : backend_(backend.shared_from_this()), bytes_(size * element_bytes) {
-    backend.peak_bytes_ = std::max(backend.peak_bytes_, backend.live_bytes_ += bytes_);
+    backend.peak_bytes_ = std::max(backend.peak_bytes(), backend.live_bytes_ += bytes_);
   }
   ~BackendMemory() override { backend_->live_bytes_ -= bytes_; }
   BackendMemory(const BackendMemory&) = delete;

@@ -15,6 +15,7 @@ Replay::Replay(Trace& trace, const std::vector<std::string>& names,
       plan_(compile_graph(graph_, backend_->target(), fused)) {
   for (const std::shared_ptr<Storage>& block : trace.blocks)
     blocks_.emplace_back(block, block->generation());
+  const std::scoped_lock lock(backend_->in_use);
   allocate_arenas();
   executable_ = build_in_stages(*backend_, plan_, arenas_);
 
@@ -37,12 +38,12 @@ void Replay::allocate_arenas() {
       arenas_.push_back(storage.memory());
       continue;
     }
-    const auto shared = std::find_if(
-        temporaries.lower_bound(arena.size), temporaries.end(), [&](const auto& entry) {
-          return std::ranges::find(arenas_, entry.second.lock()) == arenas_.end();
-        });
-    if (shared != temporaries.end()) {
-      arenas_.push_back(shared->second.lock());
+    std::shared_ptr<Memory> shared;  // held at once, or another thread might free it
+    if (std::any_of(temporaries.lower_bound(arena.size), temporaries.end(), [&](const auto& entry) {
+          shared = entry.second.lock();
+          return shared && std::ranges::find(arenas_, shared) == arenas_.end();
+        })) {
+      arenas_.push_back(shared);
     } else {
       temporaries.emplace(arena.size, arenas_.emplace_back(backend_->allocate(arena.size)));
     }
@@ -83,6 +84,7 @@ std::shared_ptr<Readback> Replay::free_readback() {
 }
 
 Result Replay::run(const Inputs& inputs) {
+  const std::scoped_lock lock(backend_->in_use);
   std::shared_ptr<Readback> outputs = free_readback();
   upload(inputs);
   executable_->launch(*outputs);
@@ -90,6 +92,7 @@ Result Replay::run(const Inputs& inputs) {
 }
 
 std::vector<KernelTime> Replay::profile(const Inputs& inputs) {
+  const std::scoped_lock lock(backend_->in_use);
   upload(inputs);
   const std::vector<std::string> names = executable_->launches();
   std::vector<KernelTime> times;
