@@ -68,7 +68,8 @@ class Fuser {
       case Op::AttentionGrad:
         return add_attention(id);
       default:
-        return;
+        view_depths_[id] = is_view(graph_[id].op) ? view_depths_[graph_[id].inputs[0]] + 1 : 0;
+        if (view_depths_[id] > 0 && view_depths_[id] % deepest_views == 0) materialize(id);
     }
   }
 
@@ -342,6 +343,7 @@ class Fuser {
   Placements placements_;
   std::vector<StoreChoice> choices_;
   Homes homes_;
+  std::vector<int> view_depths_ = std::vector<int>(graph_.nodes.size());
   Schedule schedule_;
   std::map<std::pair<NodeId, int64_t>, NodeId> results_;  // by their node and their number
   std::set<int> operand_writers_;                         // of the kernel in the making

@@ -76,16 +76,17 @@ class Placer {
   }
 
   /// Has the node that computes `id` write to `access`, if it can and is not yet spoken for.
-  bool sink(NodeId id, const Access& access) {
+  bool sink(NodeId id, const Access& access, int depth = 0) {
     const Node& node = graph_[id];
-    if (node.op == Op::Reshape) return sink(node.inputs[0], access);
+    if (depth == deepest_views) return false;
+    if (node.op == Op::Reshape) return sink(node.inputs[0], access, depth + 1);
     if (node.op == Op::Permute) {
       const std::optional<Layout> permuted = compose(access.layout, row_major(node.shape));
       if (!permuted) return false;
       Layout original = *permuted;
       for (int axis = 0; axis < node.axes.rank(); ++axis)
         original.axes[node.axes[axis]] = permuted->axes[axis];
-      return sink(node.inputs[0], {access.buffer, flattened(original)});
+      return sink(node.inputs[0], {access.buffer, flattened(original)}, depth + 1);
     }
     const bool computed = !is_view(node.op) && node.op != Op::Constant && node.op != Op::Iota;
     if (!computed || result_.places[id] || !as_plain_tensor(access, node.shape)) return false;

@@ -7,6 +7,9 @@
 
 namespace fg {
 
+/// Views are followed by recursion, so a longer chain of them is cut by a copy.
+inline constexpr int deepest_views = 32;
+
 /// A part of a concat, or an output, that could not be placed and has to be copied.
 struct Copy {
   NodeId source;

@@ -16,8 +16,9 @@ bool permutes_a_result(const Tensor& x) {
 
 Graph sink_permutes(const Graph& graph) {
   return rewrite(graph, [](NodeId, const Node& node, std::vector<Tensor> inputs) {
+    if (node.op != Op::Map) return emit(node, inputs);
     const auto leader = std::ranges::find_if(inputs, permutes_a_result);
-    if (node.op != Op::Map || leader == inputs.end()) return emit(node, inputs);
+    if (leader == inputs.end()) return emit(node, inputs);
     const Axes order = Trace::node(*leader).axes;
     for (Tensor& input : inputs) input = permute(input, inverse_of(order));
     Node moved = node;
