@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <mutex>
 
 #include "fusegrad/error.h"
 #include "fusegrad/job.h"
@@ -67,6 +68,7 @@ class ModelFile {
 
   std::filesystem::path path_;
   std::shared_ptr<std::istream> stream_;
+  std::shared_ptr<std::mutex> reading_ = std::make_shared<std::mutex>();  // copies share the stream
   std::map<std::string, Entry, std::less<>> entries_;
   std::map<std::string, uint32_t, std::less<>> checksums_;
   Metadata metadata_;

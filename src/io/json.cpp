@@ -1,5 +1,6 @@
 #include "io/json.h"
 
+#include <cmath>
 #include <format>
 
 #include "fusegrad/error.h"
@@ -18,7 +19,7 @@ Json parse_json(std::string_view text) {
     if (is_in_string) continue;
     if (letter == ']' || letter == '}') --depth;
     if ((letter == '[' || letter == '{') && ++depth > deepest)
-      throw InputError("it is nested too deeply");
+      throw InputError(std::format("it is nested too deeply, past {} levels", deepest));
   }
   try {
     return Json::parse(text);
@@ -26,6 +27,19 @@ Json parse_json(std::string_view text) {
     const std::string_view reason = fault.what();
     throw InputError(std::format("it is not JSON ({:.160})", reason.substr(reason.find("] ") + 2)));
   }
+}
+
+int64_t whole_number(const Json& value) {
+  const double number = value.is_number() ? value.get<double>() : 0.5;
+  if (number == std::floor(number) && std::abs(number) < 0x1p63) return value.get<int64_t>();
+  throw InputError(std::format("{:.40} is not a whole number that fits", value.dump()));
+}
+
+std::vector<int64_t> whole_numbers(const Json& list) {
+  std::vector<int64_t> numbers;
+  for (const Json& value : list.get_ref<const Json::array_t&>())
+    numbers.push_back(whole_number(value));
+  return numbers;
 }
 
 }  // namespace fg

@@ -31,11 +31,11 @@ void convert(std::span<const std::byte> bytes, std::span<float> floats, const au
 /// `data` is the range of the file that the tensors lie in.
 ModelFile::Entry parse_entry(const Json& json, int64_t data_start, int64_t data_size) {
   ModelFile::Entry entry{.dtype = json.at("dtype"), .shape = {}, .offset = 0, .bytes = 0};
-  for (const int64_t size : json.at("shape").get<std::vector<int64_t>>())
-    entry.shape.push_back(size);
-  const auto [first, end] = json.at("data_offsets").get<std::array<int64_t, 2>>();
+  for (const int64_t size : whole_numbers(json.at("shape"))) entry.shape.push_back(size);
+  const int64_t first = whole_number(json.at("data_offsets").at(0));
+  const int64_t end = whole_number(json.at("data_offsets").at(1));
   if (width_of(entry.dtype) == 0 || entry.dtype.starts_with('Q'))
-    throw InputError(std::format("its type {} is unknown", entry.dtype));
+    throw InputError(std::format("its type {:.40} is unknown", entry.dtype));
   if (first < 0 || end < first || end - first != entry.shape.elements() * width_of(entry.dtype)) {
     throw InputError(
         std::format("its shape {} does not fit its bytes, {} to {}", entry.shape, first, end));
@@ -55,6 +55,19 @@ void take_as_packed(ModelFile::Entry& entry, const std::vector<int64_t>& form) {
   for (size_t axis = 1; axis < form.size(); ++axis) entry.shape.push_back(form[axis]);
   if (form.empty() || form[0] != bits || entry.bytes != packed_bytes(entry.shape.elements(), bits))
     throw InputError(std::format("the shape {} does not fit {} bytes", entry.shape, entry.bytes));
+}
+
+/// Tensors that shared their bytes would let a small file fill any memory.
+void require_own_bytes(const ModelFile& file) {
+  std::map<int64_t, int64_t> ends;  // by their starts
+  for (const auto& [name, entry] : file.entries()) {
+    if (entry.bytes == 0) continue;
+    const auto after = ends.lower_bound(entry.offset + entry.bytes);
+    if (after != ends.begin() && std::prev(after)->second > entry.offset)
+      file.refuse(std::format(
+          "the tensor '{}' is damaged: it overlaps another; copy or train the file again", name));
+    ends[entry.offset] = entry.offset + entry.bytes;
+  }
 }
 
 template <class Number>
@@ -80,7 +93,8 @@ ModelFile::ModelFile(std::string bytes, const std::string& name)
 }
 
 void ModelFile::refuse(std::string_view problem) const {
-  throw InputError(std::format("{}: {}", path_.string(), problem));
+  const std::string place = path_.string() + ": ";
+  throw InputError((problem.starts_with(place) ? "" : place) + std::string(problem));
 }
 
 void ModelFile::read_header() {
@@ -111,7 +125,10 @@ void ModelFile::read_header() {
     part = "its list of packed tensors";
     if (const auto packed = metadata_.extract(safetensors::packed_key)) {
       const Json forms = parse_json(packed.mapped());
-      for (const auto& [name, form] : forms.items()) take_as_packed(entries_[name], form);
+      for (const auto& [name, form] : forms.items()) {
+        if (!entries_.contains(name)) throw InputError(std::format("there is no '{:.60}'", name));
+        take_as_packed(entries_[name], whole_numbers(form));
+      }
     }
     // Another tool orders the header in another way, and may have changed weights on purpose.
     is_as_written = header.starts_with(json.dump());
@@ -120,6 +137,7 @@ void ModelFile::read_header() {
   } catch (const InputError& fault) {
     refuse(std::format("{} is damaged: {}; copy or train the file again", part, fault.what()));
   }
+  require_own_bytes(*this);
 
   if (const auto listed = metadata_.extract(safetensors::checksums_key); listed && is_as_written) {
     std::istringstream checksums(listed.mapped());
@@ -135,9 +153,13 @@ const ModelFile::Entry& ModelFile::entry(std::string_view name) const {
 }
 
 void ModelFile::read_bytes(std::string_view name, std::span<std::byte> bytes) const {
-  stream_->seekg(entry(name).offset).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+  std::unique_lock lock(*reading_);
+  const bool is_whole = stream_->seekg(entry(name).offset)
+                            .read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))
+                            .good();
+  lock.unlock();
   const auto expected = checksums_.find(name);
-  if (*stream_ && (expected == checksums_.end() || expected->second == checksum(bytes))) return;
+  if (is_whole && (expected == checksums_.end() || expected->second == checksum(bytes))) return;
   refuse(
       std::format("the tensor '{}' is damaged: its bytes are not those that were saved; copy or "
                   "train the file again",

@@ -35,8 +35,11 @@ void Spool::append(std::string_view bytes) {
 
 void Spool::read(int64_t offset, std::span<char> bytes) const {
   const int64_t from_file = std::clamp<int64_t>(spilled_ - offset, 0, std::ssize(bytes));
-  if (from_file > 0 && !file_.seekg(offset).read(bytes.data(), from_file))
-    throw Error("cannot read a temporary file back");
+  if (from_file > 0) {
+    const std::scoped_lock lock(reading_);
+    if (!file_.seekg(offset).read(bytes.data(), from_file))
+      throw Error("cannot read a temporary file back");
+  }
   if (from_file < std::ssize(bytes))
     tail_.copy(&bytes[from_file], bytes.size() - from_file, offset + from_file - spilled_);
 }

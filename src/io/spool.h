@@ -3,6 +3,7 @@
 #pragma once
 
 #include <fstream>
+#include <mutex>
 #include <span>
 #include <string>
 
@@ -16,6 +17,7 @@ class Spool {
 
  private:
   mutable std::fstream file_;
+  mutable std::mutex reading_;  // of the file, which has one position
   int64_t spilled_ = 0;
   std::string tail_;
 };

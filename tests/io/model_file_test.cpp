@@ -94,6 +94,12 @@ TEST(ModelFiles, ABadHeaderIsExplained) {
       {entry(R"("shape":[-2],"data_offsets":[8,0])"), "'w' is damaged"},
       {entry(R"("shape":"wide","data_offsets":[0,8])"), "'w' is damaged"},
       {entry(R"("shape":)" + std::string(100000, '[')), "nested too deeply"},
+      {entry(R"("shape":[2.5],"data_offsets":[0,8])"), "2.5 is not a whole number"},
+      {entry(R"("shape":[2],"data_offsets":[0,1e300])"), "1e+300 is not a whole number"},
+      {entry(
+           R"("shape":[2],"data_offsets":[0,8]},"x":{"dtype":"I32","shape":[],"data_offsets":[4,8])"),
+       "'x' is damaged: it overlaps"},
+      {R"({"__metadata__":{"packed":"{\"w\":[8,0]}"}})", "there is no 'w'"},
       {R"({"__metadata__":{"a":1}})", "metadata is damaged"},
       {"{oops", "header is damaged"},
   };
