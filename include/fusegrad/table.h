@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -33,6 +34,9 @@ class Table {
  protected:
   std::vector<std::string> columns_;
   bool has_header_ = true;
+
+ private:
+  mutable std::multimap<std::string, size_t> by_name_;  // made by the first `find`
 };
 
 /// CSV as RFC 4180 has it, and as spreadsheets save it. It finds the separator (tab, semicolon, bar

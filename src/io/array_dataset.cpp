@@ -22,16 +22,15 @@ std::filesystem::path labels_beside(const std::filesystem::path& examples) {
       std::format("{}: it has no labels; name their IDX file with --labels", examples.string()));
 }
 
-Dataset unlabelled(const Shape& shape, std::vector<float> features, const DatasetOptions& options,
-                   const std::string& name) {
+Schema schema_for(const Shape& shape, const DatasetOptions& options, const std::string& name) {
   const Shape example = shape.rank() == 1 ? Shape{1} : shape.range(1, shape.rank());
-  Dataset dataset{options.schema.value_or(Schema{example}), std::move(features), {}};
-  if (example.elements() != dataset.schema.shape.elements() ||
-      (example.rank() == dataset.schema.shape.rank() && example != dataset.schema.shape)) {
+  Schema schema = options.schema.value_or(Schema{example});
+  if (example.elements() != schema.shape.elements() ||
+      (example.rank() == schema.shape.rank() && example != schema.shape)) {
     throw InputError(std::format("{}: its examples are {}, but the model takes {}", name, example,
-                                 dataset.schema.shape));
+                                 schema.shape));
   }
-  return dataset;
+  return schema;
 }
 
 bool fits_number(const DatasetOptions& options) {
@@ -49,8 +48,9 @@ Dataset make_dataset(const Array& examples, std::span<const std::string> labels,
       !std::ranges::all_of(examples.floats(), is_finite))
     throw InputError(
         std::format("the examples, {}, must be finite numbers, and at least one", shape));
-  Dataset dataset =
-      unlabelled(shape, {examples.floats().begin(), examples.floats().end()}, options, "the array");
+  Dataset dataset{schema_for(shape, options, "the array"),
+                  {examples.floats().begin(), examples.floats().end()},
+                  {}};
   if (options.schema && !options.labelled) return dataset;
   if (std::ssize(labels) != shape[0])
     throw InputError(std::format("there are {} examples, but {} labels", shape[0], labels.size()));
@@ -68,18 +68,22 @@ Dataset make_dataset(const Array& examples, std::span<const std::string> labels,
 
 Dataset read_idx_dataset(const std::filesystem::path& examples, std::filesystem::path labels,
                          const DatasetOptions& options) {
-  auto [shape, features] = read_idx_contents(examples);
-  Dataset dataset = unlabelled(shape, std::move(features), options, examples.string());
+  Dataset dataset;
+  const auto take_schema = [&](const Shape& shape) {
+    dataset.schema = schema_for(shape, options, examples.string());
+  };
+  dataset.features = read_idx_contents(examples, take_schema).values;
   if (options.schema && !options.labelled) return dataset;
 
   if (labels.empty()) labels = labels_beside(examples);
-  auto [label_shape, targets] = read_idx_contents(labels);
-  dataset.targets = std::move(targets);
+  const auto require_one_each = [&](const Shape& shape) {
+    if (shape.elements() != dataset.size())
+      throw InputError(std::format("{}: it is {}, but {} has {} examples", labels.string(), shape,
+                                   examples.string(), dataset.size()));
+  };
+  dataset.targets = read_idx_contents(labels, require_one_each).values;
+  if (fits_number(options)) return dataset;
   try {
-    if (std::ssize(dataset.targets) != shape[0])
-      throw InputError(std::format("it is {}, but {} has {} examples", label_shape,
-                                   examples.string(), shape[0]));
-    if (fits_number(options)) return dataset;
     ClassNames classes(options.schema);
     for (float& target : dataset.targets)
       target = static_cast<float>(classes.number_of(std::format("{}", target)));

@@ -111,8 +111,7 @@ class CsvTable final : public Table {
     while (columns_.size() > 1 && columns_.back().empty() &&
            (has_header_ || usual_fill < columns_.size()))
       columns_.pop_back();
-    if (columns_.size() > most_columns)
-      throw LimitError(std::format("{}: it has more than {} columns", name_, most_columns));
+    require_few_columns(name_, columns_.size());
     for (size_t column = 0; !has_header_ && column < columns_.size(); ++column)
       columns_[column] = std::to_string(column + 1);
   }

@@ -20,20 +20,31 @@ class IdxReader {
   }
 
   /// Block by block, so that memory grows with what the file holds and not with what it claims.
-  template <class Stored, class Wanted>
-  std::vector<Wanted> read(int64_t count) {
-    std::vector<Wanted> values;
-    values.reserve(std::min<int64_t>(count, 1 << 26));
-    std::vector<std::array<std::byte, sizeof(Stored)>> block;
-    while (std::ssize(values) < count) {
-      block.resize(std::min<int64_t>(count - std::ssize(values), 1 << 18));
+  std::vector<std::string> read_blocks(int64_t bytes) {
+    std::vector<std::string> blocks;
+    for (; bytes > 0; bytes -= std::ssize(blocks.back())) {
+      std::string& block = blocks.emplace_back(std::min<int64_t>(bytes, 1 << 20), ' ');
       if (!file_.read(std::as_writable_bytes(std::span(block))))
         refuse("it is cut short or damaged; fetch it again");
-      values.resize(values.size() + block.size());
-      std::ranges::transform(block, values.end() - std::ssize(block), [](auto bytes) {
-        std::ranges::reverse(bytes);
-        return static_cast<Wanted>(std::bit_cast<Stored>(bytes));
-      });
+    }
+    return blocks;
+  }
+
+  template <class Stored, class Wanted>
+  std::vector<Wanted> read(int64_t count) {
+    std::vector<std::string> blocks = read_blocks(count * int64_t{sizeof(Stored)});
+    std::vector<Wanted> values;
+    values.reserve(count);
+    for (std::string& kept : blocks) {
+      const std::string block = std::move(kept);  // freed as the values grow
+      const char* next = block.data();
+      values.resize(values.size() + block.size() / sizeof(Stored));
+      for (Wanted& value : std::span(values).last(block.size() / sizeof(Stored))) {
+        std::array<char, sizeof(Stored)> bytes{};
+        std::reverse_copy(next, next + sizeof bytes, bytes.begin());
+        value = static_cast<Wanted>(std::bit_cast<Stored>(bytes));
+        next += sizeof bytes;
+      }
     }
     return values;
   }
@@ -63,7 +74,8 @@ class IdxReader {
 
 }  // namespace
 
-IdxContents read_idx_contents(const std::filesystem::path& path) {
+IdxContents read_idx_contents(const std::filesystem::path& path,
+                              const std::function<void(const Shape&)>& check) {
   IdxReader reader(path);
   const std::vector<int> magic = reader.read<uint8_t, int>(4);
   if (magic[0] != 0 || magic[1] != 0 || magic[3] < 1 || magic[3] > 4)
@@ -78,6 +90,7 @@ IdxContents read_idx_contents(const std::filesystem::path& path) {
   if (count > most_dataset_values)
     throw LimitError(std::format("{}: its shape {} is more than the limit of {} numbers",
                                  path.string(), shape, most_dataset_values));
+  check(shape);
   IdxContents contents{shape, reader.read_elements(magic[2], shape.elements())};
   reader.require_end();
   const auto bad =
@@ -89,7 +102,7 @@ IdxContents read_idx_contents(const std::filesystem::path& path) {
 }
 
 Array read_idx(const std::filesystem::path& path) {
-  auto [shape, values] = read_idx_contents(path);
+  auto [shape, values] = read_idx_contents(path, [](const Shape&) {});
   return {shape, std::move(values)};
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <vector>
 
 #include "fusegrad/shape.h"
@@ -14,6 +15,8 @@ struct IdxContents {
   std::vector<float> values;
 };
 
-IdxContents read_idx_contents(const std::filesystem::path& path);
+/// `check` sees the shape first, so that a file which will not do is not unzipped.
+IdxContents read_idx_contents(const std::filesystem::path& path,
+                              const std::function<void(const Shape&)>& check);
 
 }  // namespace fg

@@ -1,10 +1,10 @@
 // JSON Lines, or a JSON array, as a table. The columns are the keys of the first records.
+#include <algorithm>
 #include <deque>
 #include <format>
 #include <set>
 
 #include "fusegrad/error.h"
-#include "io/csv_records.h"
 #include "io/json.h"
 #include "io/tables.h"
 
@@ -28,11 +28,10 @@ class JsonTable final : public Table {
     for (const auto& [line, record] : records_) {
       for (const auto& [key, value] : record.items()) keys.insert(key);
     }
-    if (keys.size() > most_columns)
-      throw LimitError(std::format("{}: it has more than {} columns", name_, most_columns));
+    require_few_columns(name_, keys.size());
     columns_.assign(keys.begin(), keys.end());
     cells_.resize(columns_.size());
-    views_.resize(columns_.size());
+    views_.resize(columns_.size(), "");
     place_ = records_.front().first;
   }
 
@@ -40,8 +39,13 @@ class JsonTable final : public Table {
     if (records_.empty() && !read_record()) return {};
     Json& record = records_.front().second;
     place_ = records_.front().first;
-    for (size_t column = 0; column < columns_.size(); ++column) {
-      Json& value = record[columns_[column]];
+    // By the record's own keys, which may be far fewer than the columns.
+    for (const size_t column : filled_) views_[column] = "";
+    filled_.clear();
+    for (auto& [key, value] : record.get_ref<Json::object_t&>()) {
+      const size_t column = std::ranges::lower_bound(columns_, key) - columns_.begin();
+      if (column == columns_.size() || columns_[column] != key) continue;
+      filled_.push_back(column);
       cells_[column] = value.is_string() ? std::move(value.get_ref<std::string&>())
                        : value.is_null() ? ""
                                          : value.dump();
@@ -98,6 +102,7 @@ class JsonTable final : public Table {
   std::deque<std::pair<int64_t, Json>> records_;  // read ahead, with their places
   std::vector<std::string> cells_;
   std::vector<std::string_view> views_;
+  std::vector<size_t> filled_;  // the columns that the last record had
 };
 
 }  // namespace

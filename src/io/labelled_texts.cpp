@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "fusegrad/error.h"
 #include "fusegrad/text_features.h"
@@ -97,12 +98,13 @@ class LabelCells {
 
  private:
   std::string likely_separator(const std::vector<std::string>& known_classes) const {
+    const std::set<std::string> known(known_classes.begin(), known_classes.end());
     for (const char* separator : {"|", ";", ","}) {
       int64_t lead = 0;  // of the parts that also occur alone, over those that do not
       for (const auto& [cell, rows] : rows_) {
         if (cell.find(separator) == std::string::npos || cell.starts_with('[')) continue;
         for (const std::string& part : labels_in(cell, separator))
-          lead += rows_.contains(part) || std::ranges::count(known_classes, part) > 0 ? 1 : -1;
+          lead += rows_.contains(part) || known.contains(part) ? 1 : -1;
       }
       if (lead > 0) return separator;
     }

@@ -1,6 +1,7 @@
 #include "fusegrad/table.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <format>
 
@@ -8,11 +9,22 @@
 #include "io/from_chars.h"
 
 namespace fg {
+namespace {
+
+constexpr auto lower = [](char letter) {
+  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+};
+
+/// One for the name as it is, and one for it in any letter case.
+std::array<std::string, 2> keys_of(std::string_view name) {
+  std::array keys{std::string("=").append(name), std::string("~").append(name)};
+  std::ranges::transform(keys[1], keys[1].begin(), lower);
+  return keys;
+}
+
+}  // namespace
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
-  const auto lower = [](char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  };
   return std::ranges::equal(a, b, {}, lower, lower);
 }
 
@@ -40,15 +52,18 @@ std::optional<double> parse_number(std::string_view text) {
 }
 
 std::optional<size_t> Table::find(std::string_view name) const {
-  const bool is_exact = std::ranges::find(columns_, name) != columns_.end();
-  std::optional<size_t> found;
-  for (size_t column = 0; column < columns_.size(); ++column) {
-    if (is_exact ? columns_[column] != name : !equal_ignoring_case(columns_[column], name))
-      continue;
-    if (found) refuse(column, std::format("column {} has this name too; rename one", *found + 1));
-    found = column;
+  for (size_t column = by_name_.size() / 2; column < columns_.size(); ++column) {
+    for (const std::string& key : keys_of(columns_[column])) by_name_.emplace(key, column);
   }
-  return found;
+  for (const std::string& key : keys_of(name)) {
+    const auto [found, end] = by_name_.equal_range(key);
+    if (found == end) continue;
+    if (const auto second = std::next(found); second != end)
+      refuse(second->second,
+             std::format("column {} has this name too; rename one", found->second + 1));
+    return found->second;
+  }
+  return std::nullopt;
 }
 
 std::string Table::location(size_t column) const {

@@ -5,6 +5,7 @@
 
 #include "fusegrad/error.h"
 #include "graph/format.h"
+#include "io/csv_records.h"
 #include "io/files.h"
 
 namespace fg {
@@ -40,6 +41,11 @@ std::unique_ptr<Table> open_text_table(std::string start, TextReader reader,
                        equal_ignoring_case(extension, ".ndjson");
   return is_json ? open_json_table(std::move(start), std::move(reader))
                  : open_csv(std::move(start), std::move(reader), known_column);
+}
+
+void require_few_columns(std::string_view name, size_t columns) {
+  if (columns > most_columns)
+    throw LimitError(std::format("{}: it has more than {} columns", name, most_columns));
 }
 
 std::string list_columns(const Table& table) {

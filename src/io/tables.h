@@ -20,6 +20,8 @@ std::unique_ptr<Table> open_binary_table(const std::filesystem::path& path);
 /// Whether it ends in .csv, .tsv, .parquet, .jsonl or .ndjson.
 bool has_table_extension(const std::filesystem::path& path);
 
+/// Throws LimitError past `most_columns`.
+void require_few_columns(std::string_view name, size_t columns);
 /// "'id', 'text', 'label'"
 std::string list_columns(const Table& table);
 /// `header` is the location, and `role` finishes the sentence "there is no column 'x', which ...".

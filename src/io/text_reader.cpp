@@ -100,6 +100,18 @@ std::optional<std::string_view> LineReader::next() {
   return line;
 }
 
+void require_settings_within_limit(std::string_view name, int64_t bytes) {
+  if (bytes <= most_settings_bytes) return;
+  throw LimitError(std::format("{}: a tokenizer or a configuration can take at most 100 MB", name));
+}
+
+std::string read_settings(const std::filesystem::path& path) {
+  std::string text;
+  for (TextReader reader(path); reader.append_to(text);)
+    require_settings_within_limit(reader.name(), std::ssize(text));
+  return text;
+}
+
 void require_text_within_limit(std::string_view name, uintmax_t bytes) {
   if (bytes <= most_text_bytes) return;
   throw LimitError(std::format("with {}, there is more than the limit of {} of text", name,

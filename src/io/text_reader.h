@@ -50,6 +50,12 @@ class LineReader {
   int64_t number_ = 0;
 };
 
+/// Of a tokenizer or a configuration. No more would fit into the header of a model file.
+inline constexpr int64_t most_settings_bytes = 100'000'000;
+void require_settings_within_limit(std::string_view name, int64_t bytes);
+/// The whole of such a file.
+std::string read_settings(const std::filesystem::path& path);
+
 void require_text_within_limit(std::string_view name, uintmax_t bytes);
 
 /// Folders become their visible files, in the order of their paths; binary ones go to `skipped`.

@@ -85,6 +85,7 @@ class ParquetTable final : public Table {
     require_no_error(api.prepare_error(duck_.statement));
     api.execute_prepared_streaming(duck_.statement, &duck_.result);
     require_no_error(api.result_error(&duck_.result));
+    require_few_columns(name_, api.column_count(&duck_.result));
     while (columns_.size() < api.column_count(&duck_.result))
       columns_.emplace_back(api.column_name(&duck_.result, columns_.size()));
     vectors_.resize(columns_.size());
