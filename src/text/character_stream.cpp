@@ -25,15 +25,18 @@ size_t promising_bytes(std::string_view bytes) {
 std::string CharacterStream::push(std::string_view bytes) {
   held_ += bytes;
   std::string text;
+  std::string_view rest = held_;
   while (true) {
-    const size_t valid = for_each_code_point(held_, [](int32_t) {});
-    text.append(held_, 0, valid);
-    held_.erase(0, valid);
-    const size_t promising = promising_bytes(held_);
-    if (promising == held_.size()) return text;
+    const size_t valid = for_each_code_point(rest, [](int32_t) {});
+    text += rest.substr(0, valid);
+    rest.remove_prefix(valid);
+    const size_t promising = promising_bytes(rest);
+    if (promising == rest.size()) break;
     text += replacement;
-    held_.erase(0, std::max<size_t>(promising, 1));
+    rest.remove_prefix(std::max<size_t>(promising, 1));
   }
+  held_.erase(0, held_.size() - rest.size());
+  return text;
 }
 
 std::string CharacterStream::finish() {

@@ -11,8 +11,9 @@ class Pattern {
  public:
   using Visitor = std::function<void(std::string_view part, bool matches)>;
 
-  /// Throws InputError if it is not valid.
-  explicit Pattern(const std::string& expression);
+  /// Throws InputError if it is not valid. One that `is_foreign`, from a file, may take only so
+  /// many steps for each byte of a text.
+  explicit Pattern(const std::string& expression, bool is_foreign = false);
   /// Visits the matches and what lies between them, in order. The text is valid UTF-8.
   void split(std::string_view text, const Visitor& visit) const;
 

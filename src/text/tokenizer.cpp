@@ -16,8 +16,7 @@ SharedVocabulary stored_vocabulary(const ModelFile& file) {
   if (kind == "char") return character_vocabulary(file.text("tokenizer.characters"));
   if (kind == "words") return word_vocabulary(file.list("tokenizer.words"));
   if (kind != "bpe") file.refuse(std::format("its tokenizer is of the unknown kind '{}'", kind));
-  const std::string& json = file.text("tokenizer.json");
-  return file.blame([&] { return read_tokenizer_json(parse_json(json)); });
+  return read_tokenizer_json(parse_json(file.text("tokenizer.json")));
 }
 
 /// A number after a word is its count, as frequency lists have it.
@@ -50,7 +49,7 @@ Tokenizer::Tokenizer(std::string_view text) : Tokenizer(of_characters(TextSource
 
 Tokenizer::Tokenizer(const ModelFile& file)
     : default_system(file.text("tokenizer.system")),
-      vocabulary_(stored_vocabulary(file)),
+      vocabulary_(file.blame([&] { return stored_vocabulary(file); })),
       added_(file.list("tokenizer.added")) {}
 
 Tokenizer Tokenizer::of_characters(const TextSource& source) {
@@ -94,7 +93,7 @@ Tokenizer Tokenizer::of_json(std::string_view text) {
 }
 
 Tokenizer Tokenizer::open(const std::filesystem::path& path) {
-  const std::string text = TextReader(path).read_rest();
+  const std::string text = read_settings(path);
   try {
     const bool is_json = equal_ignoring_case(path.extension().string(), ".json") ||
                          trimmed(text).starts_with("{\"") || trimmed(text).starts_with("{\n ");

@@ -26,7 +26,10 @@ std::string spelt_bytes(std::string_view spelling) {
   }();
   std::string bytes;
   for_each_code_point(spelling, [&](int32_t code) {
-    if (code >= std::ssize(bytes_by_code)) return append_code_point(bytes, code);
+    // An added token may have characters that spell no byte, such as spaces.
+    if (code >= std::ssize(bytes_by_code) ||
+        (bytes_by_code.at(code) == 0 && code != byte_spellings[0]))
+      return append_code_point(bytes, code);
     bytes += bytes_by_code.at(code);
   });
   return bytes;
@@ -67,7 +70,8 @@ void read_cuts(const Json& json, Bpe& bpe) {
   for_each_stage(
       part_of(json, "pre_tokenizer"), "pretokenizers",
       [&](const std::string& type, const Json& stage) {
-        if (is_byte_level || bpe.cuts.size() > 16) unsupported("a pre-tokenizer after ByteLevel");
+        if (is_byte_level) unsupported("a pre-tokenizer after ByteLevel");
+        if (bpe.cuts.size() == 16) unsupported("more than 16 pre-tokenizers");
         Bpe::Cut& cut = bpe.cuts.emplace_back();
         if (type == "ByteLevel") {
           is_byte_level = true;
@@ -79,7 +83,8 @@ void read_cuts(const Json& json, Bpe& bpe) {
           const Json& pattern = stage.at("pattern");
           cut.pattern.emplace(pattern.contains("Regex")
                                   ? pattern.at("Regex").get<std::string>()
-                                  : as_pattern(pattern.at("String").get<std::string>()));
+                                  : as_pattern(pattern.at("String").get<std::string>()),
+                              true);
         } else {
           unsupported("the pre-tokenizer " + type);
         }
@@ -87,25 +92,30 @@ void read_cuts(const Json& json, Bpe& bpe) {
   if (!is_byte_level) unsupported("no ByteLevel pre-tokenizer");
 }
 
-void set_piece(Vocabulary& vocabulary, int64_t id, std::string bytes) {
+/// Returns the id.
+int32_t set_piece(Vocabulary& vocabulary, const Json& given_id, std::string bytes) {
+  const int64_t id = whole_number(given_id);
   if (id < 0 || id >= 1 << 21) throw InputError(std::format("the token id {} is out of range", id));
   if (id >= std::ssize(vocabulary.pieces)) vocabulary.pieces.resize(id + 1);
   vocabulary.pieces[id] = std::move(bytes);
+  return static_cast<int32_t>(id);
 }
 
 void read_added_tokens(const Json& json, Bpe& bpe) {
   std::vector<std::string> verbatim;
-  for (const Json& token : part_of(json, "added_tokens")) {
+  const Json& tokens = part_of(json, "added_tokens");
+  if (tokens.is_object()) unsupported("added tokens that are not a list");
+  for (const Json& token : tokens) {
     const auto& content = token.at("content").get_ref<const std::string&>();
-    set_piece(bpe, token.at("id"), content);
+    const int32_t id = set_piece(bpe, token.at("id"), content);
     if (token.value("special", false)) {
-      bpe.specials[content] = token.at("id");
+      bpe.specials[content] = id;
       continue;
     }
     if (token.value("lstrip", false) || token.value("rstrip", false) ||
         token.value("single_word", false))
       unsupported("an added token that depends on its neighbours: " + content);
-    bpe.whole_words[verbatim.emplace_back(content)] = token.at("id");
+    bpe.whole_words[verbatim.emplace_back(content)] = id;
   }
   std::ranges::sort(verbatim, std::greater(), &std::string::size);
   std::string any;
@@ -126,11 +136,19 @@ void read_added_tokens(const Json& json, Bpe& bpe) {
 void read_merges(const Json& model, Bpe& bpe) {
   // A special token that the merges could build would let text forge it.
   TextMap<int32_t> ids(model.at("vocab").size());
-  for (const auto& [spelling, id] : model.at("vocab").items()) {
+  for (const auto& [spelling, given_id] : model.at("vocab").items()) {
     if (bpe.specials.contains(spelling)) continue;
-    set_piece(bpe, id, spelt_bytes(spelling));
+    const int32_t id = set_piece(bpe, given_id, spelt_bytes(spelling));
     ids[spelling] = id;
     if (model.value("ignore_merges", false)) bpe.whole_words.emplace(bpe.pieces[id], id);
+  }
+  std::set<int32_t> special_ids;
+  for (const auto& [name, id] : bpe.specials) special_ids.insert(id);
+  for (const TextMap<int32_t>* ordinary : {&ids, &bpe.whole_words}) {
+    for (const auto& [spelling, id] : *ordinary) {
+      if (special_ids.contains(id))
+        throw InputError(std::format("'{:.40}' has the id of a special token, {}", spelling, id));
+    }
   }
   const auto id_of = [&](const std::string& spelling) {
     const auto found = ids.find(spelling);

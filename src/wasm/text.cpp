@@ -40,7 +40,7 @@ std::string map_unicode(std::string_view text, UnicodeForm form) {
 
 char category_of(int32_t code) { return static_cast<char>(host().call<int>("categoryOf", code)); }
 
-Pattern::Pattern(const std::string& expression) {
+Pattern::Pattern(const std::string& expression, bool /*is_foreign*/) {
   const val code = host().call<val>("compilePattern", wasm::text_to_js(expression));
   if (code.isString())
     throw InputError(
