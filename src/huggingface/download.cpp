@@ -12,6 +12,7 @@
 #include "huggingface/folder.h"
 #include "huggingface/http.h"
 #include "io/files.h"
+#include "io/text_reader.h"
 
 namespace fg {
 namespace huggingface {
@@ -131,6 +132,8 @@ class Repository {
                    draft.write(std::as_bytes(std::span(bytes)));
                    digest.add(bytes);
                    progress.bytes += std::ssize(bytes);
+                   if (!file.ends_with(".safetensors"))
+                     require_settings_within_limit(address(file), std::max(progress.bytes, size));
                    if (size >= 0 && progress.bytes > size)
                      throw Error(std::format("{} is longer than it was said to be", address(file)));
                    if (on_progress_) on_progress_(progress);

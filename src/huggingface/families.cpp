@@ -36,8 +36,9 @@ void require_readable(bool holds, std::string_view what) {
 /// Null counts as absent.
 template <class Value>
 Value setting(const Json& json, const char* key, Value otherwise) {
-  return json.contains(key) && !json.at(key).is_null() ? json.at(key).get<Value>()
-                                                       : std::move(otherwise);
+  if (!json.contains(key) || json.at(key).is_null()) return otherwise;
+  if constexpr (std::same_as<Value, int64_t>) return whole_number(json.at(key));
+  return json.at(key).get<Value>();
 }
 
 Activation activation_named(const std::string& name, bool gated) {
@@ -72,22 +73,22 @@ GptConfig read_llama_like(const Json& json, const Family& family) {
   require_readable(
       setting(rope, "partial_rotary_factor", setting(json, "partial_rotary_factor", 1.0)) == 1,
       "partial_rotary_factor");
-  int64_t context = json.at("max_position_embeddings");
+  int64_t context = whole_number(json.at("max_position_embeddings"));
   // Within one window, a sliding window changes nothing.
   if (setting(json, "use_sliding_window", family.type == "mistral"))
     context = std::min(context, setting(json, "sliding_window", context));
-  return {.layers = json.at("num_hidden_layers"),
-          .heads = json.at("num_attention_heads"),
-          .width = json.at("hidden_size"),
+  return {.layers = whole_number(json.at("num_hidden_layers")),
+          .heads = whole_number(json.at("num_attention_heads")),
+          .width = whole_number(json.at("hidden_size")),
           .context = context,
-          .vocab = json.at("vocab_size"),
+          .vocab = whole_number(json.at("vocab_size")),
           .positions = Positions::rotary,
           .rotary_base = setting(rope, "rope_theta", setting(json, "rope_theta", 10000.0)),
           .norm = nn::NormKind::rms,
           .epsilon = setting(json, "rms_norm_eps", 1e-6),
           .activation =
               activation_named(setting<std::string>(json, "hidden_act", "silu"), family.gated),
-          .hidden = json.at("intermediate_size"),
+          .hidden = whole_number(json.at("intermediate_size")),
           .key_heads = setting<int64_t>(json, "num_key_value_heads", 0),
           .head_size = setting<int64_t>(json, "head_dim", 0),
           .qk_norm = family.qk_norm,

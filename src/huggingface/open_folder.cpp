@@ -10,7 +10,7 @@ namespace fg {
 namespace huggingface {
 
 Json read_json(const std::filesystem::path& path) {
-  const std::string text = TextReader(path).read_rest();
+  const std::string text = read_settings(path);
   try {
     return parse_json(text);
   } catch (const InputError& fault) {
@@ -45,7 +45,7 @@ namespace {
 std::string default_system_message(const std::filesystem::path& folder) {
   std::string source;
   if (exists(folder / template_file)) {
-    source = TextReader(folder / template_file).read_rest();
+    source = read_settings(folder / template_file);
   } else if (exists(folder / tokenizer_config_file)) {
     const Json json = read_json(folder / tokenizer_config_file);
     if (json.contains("chat_template") && json.at("chat_template").is_string())

@@ -33,6 +33,8 @@ double log_sum_exp_of(std::span<const float> logits) {
 
 std::vector<Prediction> choose(std::span<const float> logits, const KnownLabels& labels,
                                std::optional<int64_t> top) {
+  if (!std::ranges::all_of(logits, [](float logit) { return std::isfinite(logit); }))
+    throw Diverged("the model's logits are not finite");
   const int64_t likely = labels.is_multi_label
                              ? std::ranges::count_if(logits, [](float logit) { return logit > 0; })
                              : 1;

@@ -127,13 +127,15 @@ Predictor::Predictor(const NetworkConfig& config, const Dataset& data,
                         examples),
                 moments(data.targets, 1, 1, examples)) {}
 
-Predictor::Predictor(const ModelFile& file)
+Predictor::Predictor(const ModelFile& file) try
     : Predictor(network_config(file), schema_in(file), {file.read("input.mean"), Array()},
                 {Array({1}), Array()}) {
   const int64_t groups = input_.mean.shape().elements();
   if (input_.mean.shape().rank() != 1 || groups == 0 || schema_.shape.elements() % groups != 0)
     file.refuse("the tensor 'input.mean' does not fit its features");
   load(*this, file);
+} catch (const InputError& fault) {
+  file.refuse(fault.what());
 }
 
 Metadata Predictor::metadata() const {

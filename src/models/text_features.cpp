@@ -27,8 +27,9 @@ void TextFeatures::extract(std::string_view normalized, const ClassifierConfig& 
 
 int TextFeatures::level(const ClassifierConfig& config) const {
   int level = 0;
-  while (level + 1 < levels && (std::ssize(ngrams) > ngrams_at(level, config) ||
-                                std::ssize(tokens) > tokens_at(level, config)))
+  while (level + 1 < levels &&
+         (std::ssize(ngrams) > ngrams_at(level, config) ||
+          (!config.ngrams_only && std::ssize(tokens) > tokens_at(level, config))))
     ++level;
   return level;
 }

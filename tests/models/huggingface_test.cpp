@@ -75,6 +75,9 @@ TEST_F(HuggingFace, ObstaclesAreNamed) {
   };
   EXPECT_TRUE(refuses({{"model_type", "bert"}}, "'bert'"));
   EXPECT_TRUE(refuses({{"rope_scaling", {{"rope_type", "yarn"}}}}, "yarn"));
+  EXPECT_TRUE(refuses({{"num_hidden_layers", 1'000'000'000}}, "layers must be from 1 to 256"));
+  EXPECT_TRUE(refuses({{"hidden_size", 1e30}}, "1e+30 is not a whole number"));
+  EXPECT_TRUE(refuses({{"head_dim", 2.5}}, "2.5 is not a whole number"));
   EXPECT_TRUE(refuses({{"intermediate_size", 13}}, "mlp.up_proj.weight' is [12, 8]"));
   folder.write("llama/model.safetensors.index.json",
                R"({"weight_map": {"a": "../gpt2/model.safetensors"}})");
@@ -98,6 +101,29 @@ TEST_F(HuggingFace, ABrokenDownloadIsNeverUsedAndAWholeOneIsKept) {
 
   EXPECT_TRUE(contains(with_hub("none", generate + "hf:me/absent").err, {"check the name"}));
   EXPECT_TRUE(contains(with_hub("none", generate + "hf:../llama").err, {"not a model's name"}));
+}
+
+TEST_F(HuggingFace, AHubCannotCauseAWriteOutsideTheCache) {
+  folder_of("llama");
+  const auto refuses = [&](const std::string& fault, std::string_view reason) {
+    const Outcome outcome = with_hub(fault, "fusegrad inspect hf:me/llama");
+    EXPECT_NE(outcome.status, 0);
+    EXPECT_EQ(folder.shell("find . -name '*escaped*'").out, "");
+    return contains(outcome.err, {reason});
+  };
+  EXPECT_TRUE(refuses("commit", "does not answer as Hugging Face's hub does"));
+  EXPECT_TRUE(refuses("tag", "does not answer as Hugging Face's hub does"));
+  EXPECT_TRUE(refuses("huge", "at most 100 MB"));
+  for (const std::string& shard :
+       {std::string("../../../../../escaped"), (folder / "escaped").string(),
+        std::string("a/../../escaped"), std::string("..\\escaped"), std::string("%2e%2e%2fescaped"),
+        std::string("..")}) {
+    remove_all(folder / "cache");
+    folder.write("llama/model.safetensors.index.json",
+                 nlohmann::json{{"weight_map", {{"a", shard}}}}.dump());
+    EXPECT_TRUE(refuses("none", "is not the name of a file beside it")) << shard;
+  }
+  EXPECT_EQ(folder.names(), (std::vector<std::string>{"cache", "llama", "port"}));
 }
 
 }  // namespace
