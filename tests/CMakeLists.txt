@@ -16,6 +16,13 @@ add_executable(op_bench ${PROJECT_SOURCE_DIR}/bench/op_bench.cpp)
 target_link_libraries(op_bench PRIVATE op_cases)
 add_executable(logits ${PROJECT_SOURCE_DIR}/bench/logits.cpp)
 target_link_libraries(logits PRIVATE fusegrad)
+add_executable(scaling ${PROJECT_SOURCE_DIR}/bench/scaling.cpp harness/scratch.cpp)
+target_link_libraries(scaling PRIVATE op_cases)
+
+# The two sanitizers cannot be in one program.
+if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
+  add_subdirectory(fuzz)
+endif()
 
 # Every shader that a test generates is left in this folder, for Dawn to validate afterwards.
 set(shaders ${CMAKE_CURRENT_BINARY_DIR}/shaders)
