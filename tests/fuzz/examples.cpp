@@ -52,6 +52,14 @@ Files files_in(const std::filesystem::path& folder) {
   return files;
 }
 
+void train_until(int64_t step, const std::filesystem::path& file) {
+  PredictorTask task({{{2}, {"x", "z"}, "y"}, {1, 2, 3, 5}, {1, 2}},
+                     {.input = {2}, .hidden = {3}, .outputs = 1});
+  TrainingRun({.out = file, .resume = true, .batch = 2, .stop_after = step, .check_every = 1})
+      .fit(task, default_device())
+      .get();
+}
+
 std::vector<Files> model_examples(const std::filesystem::path& scratch) {
   const std::filesystem::path path = scratch / "model";
   std::vector<Files> examples;
@@ -78,9 +86,8 @@ std::vector<Files> model_examples(const std::filesystem::path& scratch) {
                              UnigramTokenizer("ETK2\3\0\1?\0\1a\xF0\2ab\xF8"s));
   add(whole.network(), whole.metadata(), 32);
 
-  const Predictor fit({.input = {2}, .hidden = {3}, .outputs = 1},
-                      {{{2}, {"x", "z"}, "y"}, {1, 2, 3, 5}, {1, 2}}, std::array<int64_t, 2>{0, 1});
-  add(fit, fit.metadata(), 32);
+  train_until(2, scratch / "run");
+  for (const char* name : {"run", "model"}) examples.push_back({{name, bytes_in(scratch / "run")}});
   for (const char* kind : {"mlp", "cnn"})
     examples.push_back(
         {{"model", bytes_in("tests/references/version1/"s + kind + ".safetensors")}});

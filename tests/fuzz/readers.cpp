@@ -80,6 +80,7 @@ void use_predictor(Predictor& model) {
 }
 
 void use_model(const path& folder) {
+  if (exists(folder / "run")) return train_until(4, folder / "run");
   const ModelFile file = opened(folder, [&] { return ModelFile(folder / "model"); });
   if (file.kind() == "classifier")
     return use_classifier(opened(folder, [&] { return TextClassifier(file); }));

@@ -20,6 +20,9 @@ struct Reader {
   std::function<void(const std::filesystem::path& folder)> use;
 };
 
+/// Trains a tiny MLP up to that step, going on from `file` if it is there.
+void train_until(int64_t step, const std::filesystem::path& file);
+
 std::vector<Files> model_examples(const std::filesystem::path& scratch);
 std::vector<Files> huggingface_examples(const std::filesystem::path& scratch);
 std::vector<Files> tokenizer_examples(const std::filesystem::path& scratch);

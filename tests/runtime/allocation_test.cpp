@@ -9,6 +9,10 @@ std::atomic<int64_t> allocations = 0;
 
 }  // namespace
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+// They have a `new` of their own.
+extern "C" void __sanitizer_malloc_hook(const volatile void*, size_t) { ++allocations; }
+#else
 // NOLINTBEGIN(misc-new-delete-overloads, cppcoreguidelines-no-malloc): the library's delete calls
 // free
 [[gnu::noinline]] void* operator new(size_t bytes) {
@@ -17,6 +21,7 @@ std::atomic<int64_t> allocations = 0;
   throw std::bad_alloc();
 }
 // NOLINTEND(misc-new-delete-overloads, cppcoreguidelines-no-malloc)
+#endif
 
 namespace fg::test {
 namespace {
