@@ -98,9 +98,9 @@ struct GenerateCommand : Writing {
     Clock::time_point start = Clock::now();
     options.on_text = [&](std::string_view piece) {
       if (++tokens == untimed) start = Clock::now();
-      return !streams ||
-             static_cast<bool>(std::cout << (tokens == 1 ? texts[0] : "") << piece << std::flush);
+      return !streams || static_cast<bool>(std::cout << piece << std::flush);
     };
+    if (streams) std::cout << texts[0];
     const Clock::time_point begun = start;
     const std::vector<fg::Completion> completions = model.complete(std::move(ids), options).get();
     const double rate = tokens > untimed

@@ -44,11 +44,7 @@ struct InspectCommand {
   }
 
   void run() const {
-    if (!svg.empty() && !force && exists(svg)) {
-      throw fg::InputError(
-          std::format("{} exists; replace it with --force, or choose another --svg", svg.string()));
-    }
-    require_distinct(svg, input.name);
+    require_free(svg, force, {input.name}, "--svg");
     const auto [metadata, entries, curve] = read();
     const bool has_curve = !curve.training.empty() || !curve.validation.empty();
     if (!svg.empty() && !has_curve) {

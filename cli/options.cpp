@@ -53,22 +53,41 @@ std::string describe(const fg::Device& device) {
   return std::format("{} ({})", device.info().name, device.info().description);
 }
 
+namespace {
+
+bool is_own_model(const std::filesystem::path& path) try {
+  return !fg::ModelFile(path).kind().empty();
+} catch (const fg::InputError&) {
+  return false;
+}
+
+}  // namespace
+
+bool lies_in(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  std::error_code absent;
+  if (path.empty() || !is_directory(folder, absent)) return false;
+  const std::filesystem::path way = relative(absolute(path), folder, absent);
+  return !way.empty() && *way.begin() != "..";
+}
+
 void require_distinct(const std::filesystem::path& output, const std::filesystem::path& other) {
   std::error_code absent;
-  if (output.empty() || !(output == other || equivalent(output, other, absent))) return;
-  throw fg::InputError(std::format("writing {} would destroy {}; choose another name",
-                                   output.string(), other.string()));
+  if (output.empty()) return;
+  if (output == other || equivalent(output, other, absent) ||
+      (is_regular_file(output, absent) && lies_in(output, other) && !is_own_model(output)))
+    throw fg::InputError(std::format("writing {} would destroy {}; choose another name",
+                                     output.string(), other.string()));
 }
 
 void require_free(const std::filesystem::path& output, bool force,
-                  const std::vector<std::filesystem::path>& inputs) {
+                  const std::vector<std::filesystem::path>& inputs, std::string_view option) {
   for (const std::filesystem::path& input : inputs) require_distinct(output, input);
   std::error_code absent;
   if (force || !exists(output, absent) ||
       (is_directory(output) && std::filesystem::is_empty(output)))
     return;
-  throw fg::InputError(
-      std::format("{} exists; replace it with --force, or choose another --out", output.string()));
+  throw fg::InputError(std::format("{} exists; replace it with --force, or choose another {}",
+                                   output.string(), option));
 }
 
 }  // namespace cli

@@ -26,7 +26,10 @@ CLI::Validator between(double least, double most);
 std::string describe(const fg::Device& device);
 /// Refuses to write where something is, unless `force`, and ever to write onto an input.
 void require_free(const std::filesystem::path& output, bool force,
-                  const std::vector<std::filesystem::path>& inputs);
+                  const std::vector<std::filesystem::path>& inputs,
+                  std::string_view option = "--out");
+/// If `other` is a folder, all that it holds counts, but for fusegrad's own models.
 void require_distinct(const std::filesystem::path& output, const std::filesystem::path& other);
+bool lies_in(const std::filesystem::path& path, const std::filesystem::path& folder);
 
 }  // namespace cli

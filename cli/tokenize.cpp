@@ -46,6 +46,7 @@ struct TrainTokenizerCommand {
   bool json = false;
 
   void run() const {
+    if (!join_ranks()) return;
     const fg::FileClaim claim = fg::claim_file(out);
     require_free(out, force, text.paths);
     const fg::Tokenizer tokenizer = fg::Tokenizer::train_bpe(text.open(), vocab);

@@ -11,8 +11,7 @@ namespace {
 struct TrainClassifierCommand {
   std::filesystem::path path, tokenizer_path;
   fg::LabelledTextOptions columns;
-  std::map<std::string, int64_t> sizes;
-  bool ngrams_only = false;
+  fg::ClassifierChoices choices;
   TrainOptions options;
 
   std::optional<fg::UnigramTokenizer> given_tokenizer() const try {
@@ -22,44 +21,27 @@ struct TrainClassifierCommand {
                      .read(table.data(), std::ssize(table))
                      .gcount());
     return fg::UnigramTokenizer(std::move(table));
-  } catch (const fg::InputError& fault) {
-    throw fg::InputError(std::format("{}: {}", tokenizer_path.string(), fault.what()));
+  } catch (const fg::InputError&) {
+    fg::rethrow_at(tokenizer_path.string());
   }
 
-  static std::string describe_data(const fg::LabelledTexts& data) {
+  static std::string describe_data(const fg::KnownLabels& labels, int64_t texts) {
     return std::format(
-        "a classifier on {} texts{} to predict {} of {} classes{}",
-        with_commas(std::ssize(data.texts)),
-        data.text_column.empty() ? "" : std::format(" in the column '{}'", data.text_column),
-        data.is_multi_label() ? "any" : "one", data.classes.size(),
-        data.label_column.empty() ? "" : std::format(" in '{}'", data.label_column));
+        "a classifier on {} texts{} to predict {} of {} classes{}", with_commas(texts),
+        labels.text_column.empty() ? "" : std::format(" in the column '{}'", labels.text_column),
+        labels.is_multi_label ? "any" : "one", labels.classes.size(),
+        labels.label_column.empty() ? "" : std::format(" in '{}'", labels.label_column));
   }
 
   void run() {
     TrainSession session(options, {path, tokenizer_path});
-    fg::ClassifierConfig config;
-    std::optional<fg::UnigramTokenizer> tokenizer = given_tokenizer();
-    if (const std::optional<fg::ModelFile>& earlier = session.earlier()) {
-      const fg::TextClassifier model(*earlier);
-      config = model.network().config;
-      if (!tokenizer && !sizes.contains("vocab")) tokenizer = model.tokenizer();
-      if (!columns.text && !model.labels().text_column.empty())
-        columns.text = model.labels().text_column;
-      if (!columns.label && !model.labels().label_column.empty())
-        columns.label = model.labels().label_column;
-    }
-    config.ngrams_only = config.ngrams_only || ngrams_only;
-    for (const fg::ClassifierConfig::Size& size : fg::ClassifierConfig::sizes()) {
-      if (sizes.contains(size.name)) config.*size.member = sizes.at(size.name);
-    }
-
-    fg::LabelledTexts data = fg::read_labelled_texts(path, columns);
-    const std::string what = describe_data(data);
-    const size_t texts = data.texts.size();
-    fg::ClassifierTask task(std::move(data), config, std::move(tokenizer));
-    const Json result = session.fit(task, what);
-    report_validation(task.classifier().assess(task.held_out()).get(), task.held_out().classes,
-                      task.held_out().texts.size() < texts, result, options.compute.json);
+    choices.tokenizer = given_tokenizer();
+    const std::unique_ptr<fg::ClassifierTask> task =
+        fg::make_classifier_task(choices, path, columns, session.earlier());
+    const Json result =
+        session.fit(*task, describe_data(task->classifier().labels(), task->texts()));
+    report_validation(task->classifier().assess(task->held_out()).get(), task->held_out().classes,
+                      task->validation_examples() < task->texts(), result, options.compute.json);
   }
 };
 
@@ -77,7 +59,7 @@ void add_train_classifier(CLI::App& train) {
   command.add_option("--label", self->columns.label, "The column of the labels, by name or number");
   add_separator_option(command, self->columns.separator);
   CLI::App& group = *command.add_option_group("Model");
-  group.add_flag("--ngrams-only", self->ngrams_only,
+  group.add_flag("--ngrams-only", self->choices.ngrams_only,
                  "Leave out the encoder: far quicker, and a little less accurate");
   group
       .add_option("--tokenizer", self->tokenizer_path,
@@ -88,7 +70,7 @@ void add_train_classifier(CLI::App& train) {
     group
         .add_option_function<int64_t>(
             CLI::detail::find_and_replace(std::format("--{}", name), "_", "-"),
-            [self = self.get(), name](int64_t size) { self->sizes[name] = size; }, meaning)
+            [self = self.get(), name](int64_t size) { self->choices.sizes[name] = size; }, meaning)
         ->check(between(1, static_cast<double>(most)))
         ->default_str(usual == 0 ? "by the data" : std::to_string(usual));
   }

@@ -36,7 +36,7 @@ struct TrainGptCommand {
     std::vector<int32_t> prompt = task.sample_prompt();
     if (sample_prompt) {
       prompt = prompt.empty()
-                   ? model.tokenizer().encode(*sample_prompt).ids
+                   ? model.tokenizer().encode_prompt(*sample_prompt).ids
                    : model.tokenizer()
                          .encode_chat(std::array{fg::Message{fg::Role::user, *sample_prompt}}, true)
                          .ids;
@@ -75,6 +75,8 @@ struct TrainGptCommand {
     TrainSession session(options, inputs);
     const std::unique_ptr<fg::GptTask> task =
         fg::make_gpt_task(model, text.open(), session.earlier());
+    // A prompt that is refused must not end the run at its first check.
+    if (sample_prompt) task->language_model().tokenizer().encode(*sample_prompt);
     session.on_start = [&] { note_omissions(task->training()); };
     session.on_line = [&, batch = session.hyperparameters(*task).batch](
                           const fg::Progress& progress, Json& line) {

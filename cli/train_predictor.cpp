@@ -9,26 +9,10 @@ namespace cli {
 namespace {
 
 struct TrainPredictorCommand {
-  bool is_cnn = false;
   std::filesystem::path path;
   DataSource source;
-  std::vector<int64_t> hidden, channels, image;
-  std::optional<double> dropout;
+  fg::NetworkChoices choices;
   TrainOptions options;
-
-  fg::NetworkConfig config_for(const fg::Dataset& data,
-                               const std::optional<fg::ModelFile>& earlier) const {
-    std::optional<fg::Shape> shape;
-    if (!image.empty()) shape = {image[0], image[1], image.size() > 2 ? image[2] : 1};
-    const bool resumes = earlier && earlier->kind() == (is_cnn ? "cnn" : "mlp");
-    if (resumes && !shape && is_cnn) shape = fg::network_config(*earlier).input;
-    fg::NetworkConfig config = is_cnn ? fg::default_cnn(data, shape) : fg::default_mlp(data);
-    const fg::NetworkConfig base = resumes ? fg::network_config(*earlier) : config;
-    config.hidden = hidden.empty() ? base.hidden : hidden;
-    config.channels = channels.empty() ? base.channels : channels;
-    config.dropout = dropout.value_or(base.dropout);
-    return config;
-  }
 
   static std::string describe_data(const fg::Dataset& data) {
     const fg::Schema& schema = data.schema;
@@ -39,22 +23,24 @@ struct TrainPredictorCommand {
                                : std::format("one of {} classes", schema.classes.size()));
   }
 
-  void run() const {
+  void run() {
     TrainSession session(options, {path, source.labels});
+    source.options.earlier = fg::earlier_schema(session.earlier());
     fg::Dataset data = source.read(path);
-    const fg::NetworkConfig config = config_for(data, session.earlier());
+    const fg::NetworkConfig config = fg::chosen_network(choices, data, session.earlier());
     fg::PredictorTask task(std::move(data), config);
     const bool holds_out = task.validation_examples() < task.data().size();
-    const Json result = session.fit(
-        task, std::format("{} on {}", is_cnn ? "a CNN" : "an MLP", describe_data(task.data())));
+    const Json result =
+        session.fit(task, std::format("{} on {}", choices.kind == "cnn" ? "a CNN" : "an MLP",
+                                      describe_data(task.data())));
     report_validation(task.predictor().assess(task.data(), task.held_out()).get(),
                       task.data().schema.classes, holds_out, result, options.compute.json);
   }
 };
 
-void add_train_predictor(CLI::App& command, bool is_cnn) {
+void add_train_predictor(CLI::App& command) {
   const auto self = std::make_shared<TrainPredictorCommand>();
-  self->is_cnn = is_cnn;
+  self->choices.kind = command.get_name();
   command.add_option("DATA", self->path, "A table (CSV, TSV, Parquet) or an IDX file")->required();
   self->source.add_label_options(command);
   command.add_option("--ignore", self->source.options.ignored, "Columns that are not features")
@@ -64,16 +50,23 @@ void add_train_predictor(CLI::App& command, bool is_cnn) {
   command.add_flag("--regression", self->source.options.regression,
                    "Fit a number, and not a class");
   CLI::App& group = *command.add_option_group("Model");
-  const auto add_sizes = [&](const char* name, std::vector<int64_t>& sizes, const char* help) {
-    return group.add_option(name, sizes, help)->delimiter(',')->allow_extra_args(false)->take_all();
+  const auto add_sizes = [&](const char* name, std::optional<std::vector<int64_t>>& sizes,
+                             const char* help) {
+    group
+        .add_option_function<std::vector<int64_t>>(
+            name, [&sizes](const std::vector<int64_t>& given) { sizes = given; }, help)
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->take_all();
   };
-  add_sizes("--hidden", self->hidden, "The widths of the hidden layers, as in 256,128");
-  if (is_cnn) {
-    add_sizes("--channels", self->channels, "The channels of each convolution, as in 32,64");
-    add_sizes("--shape", self->image, "An example as an image: HEIGHT,WIDTH[,CHANNELS]")
-        ->expected(2, 3);
+  add_sizes("--hidden", self->choices.hidden, "The widths of the hidden layers, as in 256,128");
+  if (self->choices.kind == "cnn") {
+    add_sizes("--channels", self->choices.channels,
+              "The channels of each convolution, as in 32,64");
+    add_sizes("--shape", self->choices.shape, "An example as an image: HEIGHT,WIDTH[,CHANNELS]");
   }
-  group.add_option("--dropout", self->dropout, "The share of activations that training drops");
+  group.add_option("--dropout", self->choices.dropout,
+                   "The share of activations that training drops");
   self->options.add_to(command);
   command.callback([self] { self->run(); });
 }
@@ -81,13 +74,13 @@ void add_train_predictor(CLI::App& command, bool is_cnn) {
 }  // namespace
 
 void add_train_mlp(CLI::App& train) {
-  add_train_predictor(*train.add_subcommand("mlp", "A multilayer perceptron, from rows of numbers"),
-                      false);
+  add_train_predictor(
+      *train.add_subcommand("mlp", "A multilayer perceptron, from rows of numbers"));
 }
 
 void add_train_cnn(CLI::App& train) {
   add_train_predictor(
-      *train.add_subcommand("cnn", "A convolutional network, from images or signals"), true);
+      *train.add_subcommand("cnn", "A convolutional network, from images or signals"));
 }
 
 }  // namespace cli

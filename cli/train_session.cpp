@@ -46,8 +46,13 @@ fg::RunOptions TrainSession::run_options(const std::vector<std::filesystem::path
   require_distinct(options_.log, options_.run.out);
   for (const std::filesystem::path& input : inputs) {
     for (const auto* output : {&options_.run.out, &options_.log}) require_distinct(*output, input);
+    if (lies_in(options_.log, input))
+      throw fg::InputError(
+          std::format("in {}, the log would be taken for data; put it elsewhere", input.string()));
   }
   std::error_code absent;
+  if (is_first_rank && is_regular_file(options_.log, absent) && file_size(options_.log) > 0)
+    require_free(options_.log, options_.run.force || options_.run.resume, {}, "--log");
   if (is_first_rank && !options_.log.empty() &&
       (!exists(options_.log, absent) || is_directory(options_.log, absent)))
     fg::require_writable(options_.log);
@@ -122,7 +127,8 @@ void TrainSession::write_log(const fg::Progress& progress) {
   if (progress.validation) add_validation(line, *progress.validation);
   if (on_line) on_line(progress, line);
   if (!logs) return;
-  if (!log_.is_open()) log_.open(options_.log, earlier() ? std::ios::app : std::ios::trunc);
+  if (!log_.is_open())
+    log_.open(options_.log, options_.run.resume ? std::ios::app : std::ios::trunc);
   if (log_ << line << '\n' << std::flush) return;
   display_.clear();  // the run is worth more than its log, and goes on
   note(std::format("cannot write the log {} any more", options_.log.string()));

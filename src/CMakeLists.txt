@@ -5,7 +5,7 @@ target_include_directories(fusegrad PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_link_options(fusegrad PRIVATE LINKER:-Bsymbolic-functions)
 
 # One folder of src/. USES names all the layers that it may call; with the tests on, it is linked
-# against those alone, so a wrong dependency fails. PUBLIC_API_ONLY hides their private headers.
+# against those alone, so a call to a higher layer fails. PUBLIC_API_ONLY hides their private headers.
 function(add_layer folder)
   cmake_parse_arguments(layer "PUBLIC_API_ONLY" "" "USES;LIBRARIES" ${ARGN})
   cmake_path(GET folder FILENAME name)
@@ -33,7 +33,7 @@ add_layer(graph)
 add_layer(compiler USES graph)
 add_layer(shaders USES graph compiler)
 add_layer(backends/cpu USES ranks graph compiler LIBRARIES hwy::hwy Threads::Threads)
-add_layer(backends/webgpu USES graph compiler shaders LIBRARIES ${CMAKE_DL_LIBS} Threads::Threads)
+add_layer(backends/webgpu USES ranks graph compiler shaders LIBRARIES ${CMAKE_DL_LIBS} Threads::Threads)
 add_layer(backends/cuda USES ranks graph compiler shaders cpu LIBRARIES ${CMAKE_DL_LIBS} Threads::Threads)
 add_layer(runtime USES ${below_runtime})
 add_layer(nn USES ${below_runtime} runtime)

@@ -3,20 +3,22 @@ find_package(GTest REQUIRED)
 # The list of op cases and the oracle also serve the per-op benchmark.
 add_library(op_cases STATIC harness/op_cases.cpp harness/op_case.cpp harness/oracle.cpp)
 target_include_directories(op_cases PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(op_cases PUBLIC -O1)
+target_compile_options(op_cases PRIVATE -O1)
 target_link_libraries(op_cases PUBLIC fusegrad nlohmann_json::nlohmann_json)
 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(fusegrad_tests ${sources} harness/checks.cpp harness/random_graph.cpp harness/scratch.cpp)
-set_target_properties(fusegrad_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
+set_target_properties(fusegrad_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 22)
+target_compile_options(fusegrad_tests PRIVATE -O0)
 target_link_libraries(fusegrad_tests PRIVATE op_cases GTest::gtest_main hwy::hwy)
 add_dependencies(fusegrad_tests fusegrad_cli addition cart_pole sine vae)
 
-add_executable(op_bench ${PROJECT_SOURCE_DIR}/bench/op_bench.cpp)
+# Benchmarks are built when they are run; the linter keeps them compiling.
+add_executable(op_bench EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/op_bench.cpp)
 target_link_libraries(op_bench PRIVATE op_cases)
-add_executable(logits ${PROJECT_SOURCE_DIR}/bench/logits.cpp)
+add_executable(logits EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/logits.cpp)
 target_link_libraries(logits PRIVATE fusegrad)
-add_executable(scaling ${PROJECT_SOURCE_DIR}/bench/scaling.cpp harness/scratch.cpp)
+add_executable(scaling EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/scaling.cpp harness/scratch.cpp)
 target_link_libraries(scaling PRIVATE op_cases)
 
 # The two sanitizers cannot be in one program.

@@ -18,6 +18,8 @@ class ClassifierTask final : public TrainingTask {
   const TextClassifier& classifier() const { return classifier_; }
   /// The texts that it validates on.
   const LabelledTexts& held_out() const { return data_.held_out; }
+  /// How many it was given.
+  int64_t texts() const { return data_.given; }
 
   const Module& model() const override { return classifier_.network(); }
   void initialize(const Hyperparameters& run) const override;
@@ -38,6 +40,7 @@ class ClassifierTask final : public TrainingTask {
 
     LabelledTexts training;  // normalised
     LabelledTexts held_out;
+    int64_t given = 0;
     bool is_multi_label;
     int64_t most_labels = 1;
     std::string fingerprint;
@@ -55,5 +58,19 @@ class ClassifierTask final : public TrainingTask {
   int batch_level_ = 0;
   TextFeatures features_;
 };
+
+/// What is not chosen is as in the run that is resumed, or else the default.
+struct ClassifierChoices {
+  /// By the names of `ClassifierConfig::sizes`.
+  std::map<std::string, int64_t> sizes{};
+  bool ngrams_only = false;
+  std::optional<UnigramTokenizer> tokenizer{};
+};
+
+/// What `fusegrad train classifier` does with its options and its table.
+std::unique_ptr<ClassifierTask> make_classifier_task(ClassifierChoices choices,
+                                                     const std::filesystem::path& table,
+                                                     LabelledTextOptions columns,
+                                                     const std::optional<ModelFile>& earlier = {});
 
 }  // namespace fg

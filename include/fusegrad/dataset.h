@@ -45,6 +45,12 @@ struct DatasetOptions {
   std::optional<Schema> schema{};
   /// With a schema: whether to read labels.
   bool labelled = true;
+  /// That of a run which is resumed. It gives the first three options their defaults.
+  std::optional<Schema> earlier{};
+
+  bool fits_number() const {
+    return schema ? schema->is_regression() : regression || (earlier && earlier->is_regression());
+  }
 };
 
 /// Every fault is an InputError with file, line and column.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace fg {
 
@@ -45,5 +46,8 @@ class Diverged : public Error {
  public:
   using Error::Error;
 };
+
+/// While an InputError is being handled: throws it on, with the place of the fault in front.
+[[noreturn]] void rethrow_at(const std::string& place);
 
 }  // namespace fg

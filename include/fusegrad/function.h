@@ -52,7 +52,7 @@ class Inputs {
   Inputs(const std::vector<Array>& arrays);
 
   size_t size() const { return size_; }
-  const Array& operator[](size_t position) const { return *arrays_.at(position); }
+  const Array& operator[](size_t position) const;
 
  private:
   std::array<const Array*, most> arrays_{};

@@ -35,8 +35,6 @@ struct GenerateOptions {
   bool cached = true;
   /// Whether to fill in Completion::probabilities.
   bool with_probabilities = false;
-  /// As `on_text`, with the prompt's position in a batch.
-  std::function<bool(size_t prompt, std::string_view piece)> on_batch_text{};
 };
 
 struct Completion {

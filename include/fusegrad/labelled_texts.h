@@ -22,6 +22,8 @@ struct LabelledTexts {
   std::vector<std::string> classes;
   /// Where they came from, if that was a table with a header.
   std::string text_column{}, label_column{};
+  /// The separator of labels, if one was given.
+  std::string separator{};
 };
 
 struct LabelledTextOptions {
@@ -38,6 +40,7 @@ struct KnownLabels {
   std::string text_column, label_column;
   std::vector<std::string> classes;
   bool is_multi_label;
+  std::string separator{};
 };
 
 /// CSV, TSV, JSON Lines, Parquet, or lines with `__label__` words. Labels that differ only in

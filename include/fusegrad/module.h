@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "fusegrad/error.h"
 #include "fusegrad/random.h"
 #include "fusegrad/variable.h"
 
@@ -112,7 +113,11 @@ class ModuleList : public Module {
   }
 
   int64_t size() const { return std::ssize(items_); }
-  const Item& operator[](int64_t position) const { return items_.at(position); }
+  const Item& operator[](int64_t position) const {
+    if (position < 0 || position >= size())
+      throw InputError("the list of modules has no item " + std::to_string(position));
+    return items_[position];
+  }
   auto begin() const { return items_.begin(); }
   auto end() const { return items_.end(); }
 

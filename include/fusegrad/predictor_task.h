@@ -12,6 +12,21 @@ NetworkConfig default_mlp(const Dataset& data);
 /// is a square image if its size allows, and otherwise a signal.
 NetworkConfig default_cnn(const Dataset& data, std::optional<Shape> image = {});
 
+/// What is not chosen is as in the run that is resumed, or else suits the data.
+struct NetworkChoices {
+  /// "mlp" or "cnn".
+  std::string kind = "mlp";
+  std::optional<std::vector<int64_t>> hidden{}, channels{};
+  /// [height, width] or [height, width, channels].
+  std::optional<std::vector<int64_t>> shape{};
+  std::optional<double> dropout{};
+};
+
+NetworkConfig chosen_network(const NetworkChoices& choices, const Dataset& data,
+                             const std::optional<ModelFile>& earlier = {});
+/// For DatasetOptions::earlier. Nothing, unless the file holds an MLP or a CNN.
+std::optional<Schema> earlier_schema(const std::optional<ModelFile>& earlier);
+
 /// AdamW on shuffled examples. A tenth of each class is held out to validate on; of fewer than 20
 /// examples none is, and validation sees the training data.
 class PredictorTask final : public TrainingTask {

@@ -12,7 +12,7 @@ namespace fg {
 
 /// The most text that is held in memory: by `read_text`, or as one row of a table.
 inline constexpr int64_t most_text_bytes = int64_t{2} << 30;
-/// The most that a TextSource reads.
+/// The most that a TextSource reads of one file.
 inline constexpr int64_t most_source_bytes = int64_t{256} << 30;
 
 struct Corpus {

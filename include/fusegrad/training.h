@@ -115,7 +115,7 @@ struct Report {
   double train_loss;
   /// The step whose weights were kept: the last, unless validation had become worse by then.
   int64_t kept_step;
-  /// Of those weights, on all the validation data. Nothing if the run was interrupted.
+  /// Of those weights, on the validation data. Nothing if the run was interrupted.
   std::optional<Evaluation> validation;
   /// Whether there was so much of that data that only a sample was used.
   bool is_sampled = false;

@@ -49,7 +49,7 @@ class Backend : public Allocator, public std::enable_shared_from_this<Backend> {
   virtual bool sum_over_ranks(MemoryPlace /*from*/, MemoryPlace /*to*/, int64_t /*size*/) {
     return false;
   }
-  /// Frees the device at once. All that still uses it then throws DeviceLost.
+  /// For tests: as if the GPU were lost. All that still uses it then throws DeviceLost.
   virtual void destroy() {}
 
   int64_t live_bytes() const { return live_bytes_; }

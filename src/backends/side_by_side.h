@@ -6,8 +6,9 @@
 #include <functional>
 #include <future>
 #include <numeric>
-#include <thread>
 #include <vector>
+
+#include "backends/host.h"
 
 namespace fg {
 
@@ -21,8 +22,9 @@ inline void side_by_side(size_t count, const std::function<size_t(size_t)>& size
   const auto take_turns = [&] {
     for (size_t i = next++; i < count; i = next++) work(order[i]);
   };
+  const size_t threads = count > 1 ? std::min<size_t>(count, usable_cores()) : 1;
   std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 < std::min<size_t>(count, std::thread::hardware_concurrency()))
+  while (helpers.size() + 1 < threads)
     helpers.push_back(std::async(std::launch::async, take_turns));
   take_turns();
   for (std::future<void>& helper : helpers) helper.get();

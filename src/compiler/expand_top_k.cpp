@@ -45,7 +45,9 @@ Graph expand_top_k(const Graph& graph) {
     const Tensor& rows = inputs[0];
     const Tensor keys = rows.dtype() == DType::f32 ? where(is_nan(rows), INFINITY, rows) : rows;
     const int64_t k = node.shape[-1];
-    return k > 4 && 16 * k > rows.size(-1) ? largest_by_rank(keys, k) : largest_one_by_one(keys, k);
+    const bool pairs_fit = rows.shape().elements() * rows.size(-1) <= INT32_MAX;
+    return k > 4 && 16 * k > rows.size(-1) && pairs_fit ? largest_by_rank(keys, k)
+                                                        : largest_one_by_one(keys, k);
   });
 }
 

@@ -8,14 +8,6 @@
 
 namespace fg {
 
-/// A few rows, as in generating, are bound by reading the weights. A copy would only add to that.
-inline bool suits_matrix_units(const MatmulKernel& kernel) {
-  return std::min(kernel.m, kernel.n) > 8;
-}
-inline bool suits_matrix_units(const AttentionKernel& kernel) {
-  return kernel.queries > 1 && kernel.size <= 128 && kernel.size % 8 == 0;
-}
-
 void mix_precision(Plan& plan);
 
 }  // namespace fg

@@ -200,6 +200,14 @@ void for_each_reach(const Kernel& kernel, const ReachVisitor& visit);
 /// Buffer i becomes `renamed[i]`.
 void rename_buffers(Kernel& kernel, const std::vector<BufferId>& renamed);
 
+/// A few rows, as in generating, are bound by reading the weights. A copy would only add to that.
+inline bool suits_matrix_units(const MatmulKernel& kernel) {
+  return std::min(kernel.m, kernel.n) > 8;
+}
+inline bool suits_matrix_units(const AttentionKernel& kernel) {
+  return kernel.queries > 1 && kernel.size <= 128 && kernel.size % 8 == 0;
+}
+
 /// One line that tells kernels apart in a profile: "matmul 768x512x128 + erf".
 std::string summary(const Kernel& kernel);
 std::string to_string(const Plan& plan);

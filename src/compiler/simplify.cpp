@@ -164,7 +164,7 @@ class Simplifier {
 
   /// The node, or an equal one that is there already.
   Tensor intern(const Node& node, const std::vector<Tensor>& inputs) {
-    if (!full_) return emit(node, inputs);
+    if (!full_ && node.op != Op::Result) return emit(node, inputs);  // a result has one home
     std::vector<NodeId> ids;
     ids.reserve(inputs.size());
     for (const Tensor& input : inputs) ids.push_back(Trace::current().id(input));

@@ -53,4 +53,15 @@ struct Target {
   bool runs_branches = false;
 };
 
+/// What all GPUs share. An address fits 32 bits, also one of halves.
+inline Target gpu_target(int64_t compute_units) {
+  return {.name = "this GPU",
+          .arena_bytes = element_bytes << 31,
+          .contiguous_sums = {.longest = 16384, .chunk = 4096},
+          .strided_sums = {.longest = 1024, .chunk = 128},
+          .matmul_tiles = 2 * compute_units,
+          .matmul_chunk = 512,
+          .stages_scatters = true};
+}
+
 }  // namespace fg

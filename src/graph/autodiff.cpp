@@ -115,6 +115,13 @@ class Backward {
       trace_.site = node.site;
       const std::vector<Tensor> inputs = tensors(std::exchange(node.inputs, {}));
       values_[id] = trace_.id(emit(node, inputs));
+      // For a second derivative.
+      if (const auto custom = trace_.custom_gradients.find(id);
+          custom != trace_.custom_gradients.end()) {
+        CustomGradient copy = custom->second;
+        for (NodeId& input : copy.inputs) input = values_[input];
+        trace_.custom_gradients.emplace(values_[id], std::move(copy));
+      }
     }
   }
 

@@ -59,8 +59,6 @@ struct AttentionParams {
   double scale = 1;
   double dropout = 0;
   int64_t first_pair = 0;  // dropout numbers the pairs of query and key from here
-
-  bool operator==(const AttentionParams&) const = default;
 };
 
 struct Node {

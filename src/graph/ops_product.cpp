@@ -37,7 +37,8 @@ CheckedAttention checked_attention(const Tensor& q, const Tensor& k, const Tenso
   }
   if (!(options.dropout >= 0 && options.dropout < 1))
     fail("attention", "dropout must be in [0, 1), not {}", options.dropout);
-  if (!(options.scale >= 0)) fail("attention", "the scale cannot be {}", options.scale);
+  if (!(options.scale >= 0 && options.scale <= 1e38))
+    fail("attention", "the scale cannot be {}", options.scale);
   const Shape scores = q.shape().with(3, k.size(2));
 
   const Tensor mask = options.mask.defined() ? options.mask : Operand(true);

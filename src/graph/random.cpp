@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <cmath>
-#include <numbers>
 
-#include "graph/primitives.h"
+#include "fusegrad/error.h"
+#include "graph/format.h"
 
 namespace fg {
 namespace {
@@ -19,18 +19,6 @@ uint64_t mix(uint64_t x) {
 }
 
 std::atomic<uint64_t> seed_sequence = 0;
-
-Tensor hash(const Operand& key, const Operand& index) {
-  return map(ScalarOp::Hash, DType::i32, {key, index});
-}
-
-Tensor random_bits(const Shape& shape) {
-  const int32_t first = first_draw(shape);
-  return hash(random_key(), first == 0 ? iota(shape) : iota(shape) + first);
-}
-
-/// Never 0, nor negative where a device's logarithm is loose.
-Tensor exponential(const Shape& shape) { return maximum(-log(1 - uniform(shape)), 1e-30); }
 
 }  // namespace
 
@@ -81,46 +69,6 @@ void Random::fill_normal(std::span<float> values) {
     values[filled++] = x * factor;
     if (filled < values.size()) values[filled++] = y * factor;
   }
-}
-
-int32_t first_draw(const Shape& shape) {
-  const Trace& trace = Trace::current();
-  return trace.training ? static_cast<int32_t>(trace.ranks.rank * shape.elements()) : 0;
-}
-
-Tensor random_key() {
-  Trace& trace = Trace::current();
-  if (!trace.random) trace.random.emplace(0);
-  if (!trace.call_key.defined()) {
-    const RandomState& state = *trace.random;
-    state.calls.assign(state.calls + 1);
-    trace.call_key = hash(state.seed, state.calls);
-  }
-  return hash(trace.call_key, trace.random_sites++);
-}
-
-Tensor uniform(const Shape& shape, CallSite site) {
-  note_call_site(site);
-  return map(ScalarOp::UnitFloat, DType::f32, {random_bits(shape)});
-}
-
-Tensor normal(const Shape& shape, CallSite site) {
-  note_call_site(site);
-  const Tensor radius = sqrt(2 * exponential(shape));
-  return radius * cos(uniform(shape) * (2 * std::numbers::pi));
-}
-
-// Each class waits for an exponential time, at a rate of its probability, and the first one wins.
-Tensor categorical(const Operand& logits) {
-  require_rank("categorical", logits, 1, "[..., classes]");
-  return argmax(exp(logits - max(logits, -1, true)) / exponential(logits.shape()), -1);
-}
-
-Tensor dropout(const Operand& x, double rate) {
-  if (!(rate >= 0 && rate <= 1)) fail("dropout", "the rate must be in [0, 1], not {}", rate);
-  if (rate == 0) return x;
-  if (rate == 1) return zeros(x.shape());
-  return where(random_bits(x.shape()) < dropout_threshold(rate), 0, x * (1 / (1 - rate)));
 }
 
 }  // namespace fg

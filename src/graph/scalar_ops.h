@@ -39,7 +39,6 @@ struct DerivativeInputs {
 struct ScalarInfo {
   ScalarOp op;
   std::string_view name;
-  int arity;
   Typing typing;
   /// In units of one addition. Decides what is recomputed and what is stored.
   int cost;

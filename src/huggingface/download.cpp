@@ -162,8 +162,8 @@ std::filesystem::path download_model(std::string_view repository,
   const Json config = read_json(model.snapshot() / config_file);
   try {
     read_config(config);
-  } catch (const InputError& fault) {
-    throw InputError(std::format("hf:{}: {}", repository, fault.what()));
+  } catch (const InputError&) {
+    rethrow_at(std::format("hf:{}", repository));
   }
   model.require(tokenizer_file);
   for (const char* file : {tokenizer_config_file, template_file}) model.fetch(file);

@@ -13,8 +13,8 @@ Json read_json(const std::filesystem::path& path) {
   const std::string text = read_settings(path);
   try {
     return parse_json(text);
-  } catch (const InputError& fault) {
-    throw InputError(std::format("{}: {}", path.string(), fault.what()));
+  } catch (const InputError&) {
+    rethrow_at(path.string());
   }
 }
 
@@ -41,6 +41,17 @@ bool is_plain_name(std::string_view name) {
 
 namespace {
 
+/// The text of a string literal.
+std::string unescaped(std::string_view literal) {
+  std::string text;
+  for (size_t at = 0; at < literal.size(); ++at) {
+    const bool is_escape = literal[at] == '\\' && at + 1 < literal.size();
+    const char letter = literal[at += is_escape ? 1 : 0];
+    text += !is_escape ? letter : letter == 'n' ? '\n' : letter == 't' ? '\t' : letter;
+  }
+  return text;
+}
+
 /// A template is a program, which is not run. ChatML's needs only its default system message.
 std::string default_system_message(const std::filesystem::path& folder) {
   std::string source;
@@ -55,9 +66,11 @@ std::string default_system_message(const std::filesystem::path& folder) {
     for (size_t at = source.find(opening); at != std::string::npos;
          at = source.find(opening, at + 1)) {
       const size_t first = at + opening.size();
-      const size_t end = source.find_first_of("<'\"{", first);
-      if (end != std::string::npos && source.compare(end, 10, "<|im_end|>") == 0)
-        return source.substr(first, end - first);
+      const std::string text = source.substr(first, source.find("<|im_end|>", first) - first);
+      const bool is_computed = std::ranges::any_of(
+          std::array{"{{", "{%", "' +", "'+", "\" +", "\"+", "' ~", "\" ~"},
+          [&](const char* mark) { return text.find(mark) != std::string::npos; });
+      if (!is_computed && first + text.size() < source.size()) return unescaped(text);
     }
   }
   return "";
@@ -107,8 +120,8 @@ StoredGpt open_folder(const std::filesystem::path& folder) {
   try {
     config = read_config(json);
     mappings = map_weights(config, json.at("model_type").get<std::string>());
-  } catch (const InputError& fault) {
-    throw InputError(std::format("{}: {}", (folder / config_file).string(), fault.what()));
+  } catch (const InputError&) {
+    rethrow_at((folder / config_file).string());
   }
 
   StoredGpt model{config, Tokenizer::open(folder / tokenizer_file), {}};
@@ -129,8 +142,8 @@ StoredGpt open_folder(const std::filesystem::path& folder) {
   }
   try {
     model.check();
-  } catch (const InputError& fault) {
-    throw InputError(std::format("{}: {}", folder.string(), fault.what()));
+  } catch (const InputError&) {
+    rethrow_at(folder.string());
   }
   return model;
 }

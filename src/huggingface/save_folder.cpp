@@ -77,6 +77,7 @@ void save_folder(const StoredGpt& model, const std::filesystem::path& folder, in
   write_model_file(folder / weights_file, tensors, {{"format", "pt"}}, bits);
   write_text(folder / tokenizer_file, tokenizer_json);
   write_text(folder / tokenizer_config_file, settings.dump(2));
+  remove(folder / template_file, fault);  // another model's, which would be preferred
   write_text(folder / config_file, config.dump(2));
 }
 

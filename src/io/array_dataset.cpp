@@ -33,10 +33,6 @@ Schema schema_for(const Shape& shape, const DatasetOptions& options, const std::
   return schema;
 }
 
-bool fits_number(const DatasetOptions& options) {
-  return options.schema ? options.schema->is_regression() : options.regression;
-}
-
 bool is_finite(float value) { return std::isfinite(value); }
 
 }  // namespace
@@ -58,11 +54,11 @@ Dataset make_dataset(const Array& examples, std::span<const std::string> labels,
   ClassNames classes(options.schema);
   for (const std::string& label : labels) {
     dataset.targets.push_back(static_cast<float>(
-        fits_number(options) ? parse_number(label).value_or(NAN) : classes.number_of(label)));
+        options.fits_number() ? parse_number(label).value_or(NAN) : classes.number_of(label)));
     if (!is_finite(dataset.targets.back()))
       throw InputError(std::format("the label '{:.40}' is not a number to fit", label));
   }
-  if (!fits_number(options)) classes.finish(dataset);
+  if (!options.fits_number()) classes.finish(dataset);
   return dataset;
 }
 
@@ -82,14 +78,14 @@ Dataset read_idx_dataset(const std::filesystem::path& examples, std::filesystem:
                                    examples.string(), dataset.size()));
   };
   dataset.targets = read_idx_contents(labels, require_one_each).values;
-  if (fits_number(options)) return dataset;
+  if (options.fits_number()) return dataset;
   try {
     ClassNames classes(options.schema);
     for (float& target : dataset.targets)
       target = static_cast<float>(classes.number_of(std::format("{}", target)));
     classes.finish(dataset);
-  } catch (const InputError& fault) {
-    throw InputError(std::format("{}: {}", labels.string(), fault.what()));
+  } catch (const InputError&) {
+    rethrow_at(labels.string());
   }
   return dataset;
 }

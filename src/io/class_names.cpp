@@ -11,11 +11,14 @@ namespace fg {
 namespace {
 
 /// What all spellings of one class share: "1.0" and "1", or "Café" and "café" in either Unicode
-/// form. Single letters keep their case, since 'A' and 'a' are two classes of handwriting.
+/// form. Single letters keep their case, since 'A' and 'a' are two classes of handwriting. Nor are
+/// the codes "02" and "2" the same, or "1.10" and "1.1".
 std::string key_of(const std::string& label) {
   const std::optional<double> number = parse_number(label);
-  if (number && std::abs(*number) < 1e15 && std::isalpha(static_cast<unsigned char>(label[0])) == 0)
-    return std::format("{:.15g}", *number + 0.0);
+  const auto is_digit = [&](size_t at) { return label[at] >= '0' && label[at] <= '9'; };
+  if (number && std::abs(*number) < 1e15 && *number == std::floor(*number) &&
+      !(label[0] == '0' && is_digit(1)))
+    return std::to_string(static_cast<int64_t>(*number));
   size_t letters = 0;
   if (for_each_code_point(label, [&](int32_t) { ++letters; }) < label.size()) return label;
   return map_unicode(label, letters == 1 ? UnicodeForm::composed : UnicodeForm::plain);

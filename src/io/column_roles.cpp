@@ -1,6 +1,7 @@
 #include "io/column_roles.h"
 
 #include <algorithm>
+#include <set>
 
 #include "fusegrad/error.h"
 #include "graph/format.h"
@@ -22,11 +23,17 @@ class ColumnChooser {
   ColumnRoles for_training(std::span<const std::string_view> first_row,
                            const DatasetOptions& options) const {
     std::vector<bool> is_feature(columns_.size());
+    const Schema earlier = options.earlier.value_or(Schema());
+    const std::set<std::string_view> kept(earlier.columns.begin(), earlier.columns.end());
     for (size_t column = 0; column < columns_.size(); ++column)
-      is_feature[column] = !is_row_name(columns_[column]);
+      is_feature[column] = kept.empty() || !options.ignored.empty()
+                               ? !is_row_name(columns_[column])
+                               : kept.contains(columns_[column]);
     for (const std::string& name : options.ignored) is_feature[named(name, "--ignore")] = false;
-    ColumnRoles roles{
-        {}, options.label ? named(*options.label, "--label") : likely_label(first_row, is_feature)};
+    ColumnRoles roles{{},
+                      options.label   ? named(*options.label, "--label")
+                      : !kept.empty() ? named(earlier.label_column, "the run to resume")
+                                      : likely_label(first_row, is_feature)};
     for (size_t column = 0; column < columns_.size(); ++column) {
       if (is_feature[column] && column != roles.label) roles.features.push_back(column);
     }
@@ -39,9 +46,14 @@ class ColumnChooser {
 
   /// By name where both the model and the table have names, and otherwise by position.
   ColumnRoles for_model(std::span<const std::string_view> first_row, const Schema& schema,
-                        DatasetOptions options) const {
+                        const DatasetOptions& options) const {
     const auto wanted = static_cast<size_t>(schema.shape.elements());
-    const bool has_names = !schema.columns.empty() && !parse_number(schema.label_column);
+    // The columns of a table without a header are named by their numbers.
+    const bool has_numbers = parse_number(schema.label_column) &&
+                             std::ranges::all_of(schema.columns, [](const std::string& name) {
+                               return parse_number(name).has_value();
+                             });
+    const bool has_names = !schema.columns.empty() && !has_numbers;
     ColumnRoles roles;
     if (has_names && table_.has_header()) {
       for (size_t i = 0; i < wanted; ++i) {
@@ -53,9 +65,11 @@ class ColumnChooser {
                                     : by_name(schema.label_column, "holds the labels");
     } else if (columns_.size() == wanted && !options.labelled) {
       while (roles.features.size() < wanted) roles.features.push_back(roles.features.size());
+    } else if (columns_.size() > wanted && has_numbers && !options.label) {
+      for (const std::string& number : schema.columns)
+        roles.features.push_back(named(number, "the model"));
+      if (options.labelled) roles.label = named(schema.label_column, "the model");
     } else if (columns_.size() > wanted) {
-      if (!options.label && !has_names && !schema.columns.empty())
-        options.label = schema.label_column;
       roles = for_training(first_row, options);
     }
     if (roles.features.size() != wanted) {

@@ -87,9 +87,10 @@ class CsvTable final : public Table {
              (is_mostly_numbers(record) || filled + (record[0].empty() ? 1 : 0) >= usual_fill);
     });
     if (first == records.end()) first = records.begin();
-    // A title may have a separator in it, and so look as wide as a narrow table.
+    // A title may have a separator in it, and so look as wide as a narrow table. A column's number
+    // tells nothing, since any row of data may hold it.
     const auto names_known = [&](const Record& record) {
-      return record.size() == width && !known_column.empty() &&
+      return record.size() == width && !known_column.empty() && !parse_number(known_column) &&
              std::ranges::any_of(record, [&](const std::string& cell) {
                return equal_ignoring_case(cell, known_column);
              });

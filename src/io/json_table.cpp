@@ -81,8 +81,8 @@ class JsonTable final : public Table {
   Json parse(std::string_view text) const {
     try {
       return parse_json(text);
-    } catch (const InputError& fault) {
-      throw InputError(std::format("{}: {}", is_document_ ? name_ : location(), fault.what()));
+    } catch (const InputError&) {
+      rethrow_at(is_document_ ? name_ : location());
     }
   }
 

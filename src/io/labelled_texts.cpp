@@ -31,17 +31,19 @@ std::string take_labels(std::string_view line, std::vector<std::string>& labels)
   return text.append(line);
 }
 
-/// A list as JSON or as Python prints it, or else the cell in its parts.
+/// A list as JSON or as Python or NumPy prints it, or else the cell in its parts.
 std::vector<std::string> labels_in(std::string_view cell, std::string_view separator) {
   std::vector<std::string> labels;
   const bool is_list = cell.starts_with('[') && cell.ends_with(']');
   if (is_list && Json::accept(cell)) {
     for (const Json& item : parse_json(cell))
       labels.push_back(item.is_string() ? item.get<std::string>() : item.dump());
-  } else if (is_list && cell.starts_with("['")) {
-    for (const auto part :
-         std::views::split(cell.substr(2, cell.size() - 4), std::string_view("', '")))
-      labels.emplace_back(part.begin(), part.end());
+  } else if (is_list && cell.find_first_of("'\"") == 1) {
+    for (size_t at = 1; at != std::string_view::npos;) {
+      const size_t end = std::min(cell.find(cell[at], at + 1), cell.size() - 1);
+      labels.emplace_back(cell.substr(at + 1, end - at - 1));
+      at = cell.find_first_of("'\"", end + 1);
+    }
   } else if (separator.empty()) {
     labels.emplace_back(cell);
   } else {
@@ -72,10 +74,10 @@ class LabelCells {
                        const std::optional<KnownLabels>& known) && {
     const std::vector<std::string> known_classes =
         known ? known->classes : std::vector<std::string>();
-    const std::string separator = given_separator ? *given_separator
-                                  : known && !known->is_multi_label
-                                      ? ""
-                                      : likely_separator(known_classes);
+    data.separator = given_separator.value_or(known ? known->separator : "");
+    const bool is_settled =
+        given_separator || !data.separator.empty() || (known && !known->is_multi_label);
+    const std::string separator = is_settled ? data.separator : likely_separator(known_classes);
     ClassNames classes(known_classes, false);
     data.labels.resize(data.texts.size());
     for (const auto& [cell, rows] : rows_) {
@@ -121,8 +123,8 @@ void read_fasttext(LineReader lines, const std::string& name, LabelCells& cells)
     const std::string text = take_labels(*line, labels);
     try {
       cells.add(trimmed(text), labels.empty() ? "" : Json(labels).dump());
-    } catch (const InputError& fault) {
-      throw InputError(std::format("{}:{}: {}", name, lines.number(), fault.what()));
+    } catch (const InputError&) {
+      rethrow_at(std::format("{}:{}", name, lines.number()));
     }
   }
 }
@@ -182,8 +184,8 @@ LabelledTexts read_labelled_texts(const std::filesystem::path& path,
   }
   try {
     return std::move(cells).finish(options.separator, known);
-  } catch (const InputError& fault) {
-    throw InputError(std::format("{}: {}", path.string(), fault.what()));
+  } catch (const InputError&) {
+    rethrow_at(path.string());
   }
 }
 

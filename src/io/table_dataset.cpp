@@ -81,7 +81,7 @@ Dataset read_dataset(Table& table, const DatasetOptions& options) {
   std::span<const std::string_view> row = table.next_row();
   if (row.empty()) throw InputError(std::format("{}: there are no rows under the header", header));
   const ColumnRoles roles = choose_columns(table, header, row, options);
-  const bool fits_number = options.schema ? options.schema->is_regression() : options.regression;
+  const bool fits_number = options.fits_number();
 
   Dataset dataset{options.schema ? *options.schema : schema_of(table, roles), {}, {}};
   NumberCells numbers(table);
@@ -101,9 +101,8 @@ Dataset read_dataset(Table& table, const DatasetOptions& options) {
   numbers.finish();
   try {
     if (!fits_number) classes.finish(dataset);
-  } catch (const InputError& fault) {
-    throw InputError(
-        std::format("{}: column '{}': {}", header, dataset.schema.label_column, fault.what()));
+  } catch (const InputError&) {
+    rethrow_at(std::format("{}: column '{}'", header, dataset.schema.label_column));
   }
   return dataset;
 }

@@ -114,8 +114,8 @@ void TextTable::for_each_row(const std::function<void(std::string_view, std::str
   const auto visit_row = [&](const auto& cells, const auto& location) {
     try {
       visit(cells[text_], label_ ? trimmed(cells[*label_]) : "");
-    } catch (const InputError& fault) {
-      throw InputError(std::format("{}: {}", location(), fault.what()));
+    } catch (const InputError&) {
+      rethrow_at(location());
     }
   };
   for (const Row& row : sample_) visit_row(row.cells, [&] { return row.location; });

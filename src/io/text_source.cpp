@@ -120,8 +120,8 @@ void read_rows(Table& table, const TextColumn& column, const TextSource::Visitor
     std::vector<Message> messages;
     try {
       messages = parse_conversation(cell);
-    } catch (const InputError& fault) {
-      throw InputError(std::format("{}: {}", table.location(), fault.what()));
+    } catch (const InputError&) {
+      rethrow_at(table.location());
     }
     if (visitor.on_conversation) {
       visitor.on_conversation(messages);

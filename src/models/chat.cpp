@@ -12,7 +12,7 @@ std::vector<int32_t> encode_for_reply(const Tokenizer& tokenizer,
   std::string transcript;
   for (const auto& [role, content] : messages)
     transcript.append(speakers.at(static_cast<size_t>(role))).append(trimmed(content)).append("\n");
-  return tokenizer.encode(transcript.append(trimmed(speakers.back()))).ids;
+  return tokenizer.encode_prompt(transcript.append(trimmed(speakers.back()))).ids;
 }
 
 }  // namespace

@@ -108,7 +108,10 @@ TextClassifier::TextClassifier(const ClassifierConfig& config, KnownLabels label
 TextClassifier::TextClassifier(const ModelFile& file) {
   const ClassifierConfig config = classifier_config(file);
   const KnownLabels labels{file.text("features.text_column"), file.text("features.label_column"),
-                           file.list("labels"), file.text("multi_label") == "true"};
+                           file.list("labels"), file.text("multi_label") == "true",
+                           file.metadata().contains("features.label_separator")
+                               ? file.text("features.label_separator")
+                               : ""};
   const std::optional<UnigramTokenizer> tokenizer = stored_tokenizer(file);
   *this = file.blame([&] { return TextClassifier(config, labels, tokenizer); });
   load(network(), file);
@@ -129,6 +132,7 @@ Metadata TextClassifier::metadata() const {
                     {"multi_label", std::format("{}", labels().is_multi_label)},
                     {"features.text_column", labels().text_column},
                     {"features.label_column", labels().label_column}};
+  if (!labels().separator.empty()) metadata["features.label_separator"] = labels().separator;
   for (const ClassifierConfig::Size& size : ClassifierConfig::sizes())
     metadata[std::format("config.{}", size.name)] = std::to_string(config.*size.member);
   if (const std::optional<UnigramTokenizer>& pieces = tokenizer()) {

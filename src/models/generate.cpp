@@ -12,7 +12,6 @@ class Continuation {
   Continuation(std::vector<int32_t> prompt, size_t position, const Tokenizer& tokenizer,
                const GenerateOptions& options)
       : ids_(std::move(prompt)),
-        position_(position),
         tokenizer_(tokenizer),
         options_(options),
         random_(options.seed, "generate", position),
@@ -86,8 +85,7 @@ class Continuation {
   bool show(size_t end) {
     const std::string_view piece =
         std::string_view(completion.text).substr(0, end).substr(std::exchange(shown_, end));
-    return (!options_.on_text || options_.on_text(piece)) &&
-           (!options_.on_batch_text || options_.on_batch_text(position_, piece));
+    return !options_.on_text || options_.on_text(piece);
   }
 
   void end(Completion::Ending ending) {
@@ -98,7 +96,6 @@ class Continuation {
   }
 
   std::vector<int32_t> ids_;
-  size_t position_;
   const Tokenizer& tokenizer_;
   const GenerateOptions& options_;
   Random random_;

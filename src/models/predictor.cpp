@@ -197,6 +197,10 @@ Job<std::monostate> Predictor::predict(const Dataset& data,
   const auto hand_out = [&](const Result& result) {
     const Array values = result.array();
     const int64_t width = values.shape()[1];
+    if (std::ranges::any_of(values.floats().first(std::min(rows, total - done) * width),
+                            [](float value) { return !std::isfinite(value); }))
+      throw InputError(
+          "the model's output is not finite; is an example far outside its training data?");
     for (int64_t row = 0; row < rows && done < total; ++row, ++done)
       consume(values.floats().subspan(row * width, width));
   };

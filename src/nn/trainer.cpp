@@ -120,6 +120,7 @@ struct Trainer::Shared {
   }
 
   void trace_update(Tensors grads) {
+    Trace::current().ranks.rank = 0;  // what an optimiser draws must be the same in all ranks
     Tensor factor = options.schedule ? options.schedule(cast(updates, DType::f32)) : Operand(1.0);
     if (factor.rank() != 0) fail("schedule", "it must return a scalar, not {}", factor.shape());
     updates.assign(updates + 1);
@@ -194,6 +195,8 @@ void Trainer::reset_optimizer() const {
   set_to_zero(shared_->updates);
   if (shared_->loss_scale) set_to_zero(shared_->loss_scale->state());
   set_to_zero(function().random_state().back().second);
+  if (shared_->accumulated_update)
+    set_to_zero(shared_->accumulated_update->random_state().back().second);
   for (const Shared::Share& share : shared_->shares) {
     for (const auto& [name, part] : share.bucket.state()) set_to_zero(part);
   }
@@ -203,6 +206,10 @@ NamedVariables Trainer::state() const {
   if (shared_->accumulated != 0)
     throw InputError("gradients are being accumulated; take the state after an update");
   NamedVariables state = function().random_state();
+  if (shared_->accumulated_update) {
+    for (const auto& [name, variable] : shared_->accumulated_update->random_state())
+      state.emplace_back("update." + name, variable);
+  }
   state.emplace_back("step", shared_->updates);
   if (shared_->loss_scale) state.emplace_back("loss_scale", shared_->loss_scale->state());
   for (const Shared::Share& share : shared_->shares)

@@ -17,22 +17,26 @@ constexpr double flops_worth_a_gpu = 2e11;
 
 std::shared_ptr<Backend> open_best(const DeviceOptions& options) {
   if (options.expected_flops < flops_worth_a_gpu) return cpu::open(options);
-  try {
-    return cuda::probe().available ? cuda::open(options) : webgpu::open(options, true);
-  } catch (const InputError&) {
-    return cpu::open(options);
+  for (const bool tries_cuda : {true, false}) {
+    try {
+      return tries_cuda ? cuda::open(options) : webgpu::open(options, true);
+    } catch (const Error&) {
+      continue;  // absent, busy or full
+    }
   }
+  return cpu::open(options);
 }
 
 std::shared_ptr<Backend> open_named(std::string_view name, const DeviceOptions& options) {
-  if (options.precision == Precision::bf16 || options.precision == Precision::f16) {
+  const bool is_automatic = name == "auto";
+  const bool is_mixed = options.precision == Precision::bf16 || options.precision == Precision::f16;
+  if (is_mixed) {
     const auto [dtype, only] = options.precision == Precision::bf16 ? std::pair("bf16", "cuda")
                                                                     : std::pair("f16", "webgpu");
-    if (name != "auto" && name != only)
+    if (!is_automatic && name != only)
       throw InputError(
           std::format("the device {} does not compute in {}, as only {} does; use --dtype auto",
                       name, dtype, only));
-    if (name == "auto" && options.precision == Precision::f16) return webgpu::open(options, true);
     name = only;
   }
   if (name == "auto") return open_best(options);
@@ -42,10 +46,11 @@ std::shared_ptr<Backend> open_named(std::string_view name, const DeviceOptions& 
         std::format("there is no device '{}'; choose auto, cpu, webgpu or cuda", name));
   }
   try {
-    return name == "cuda" ? cuda::open(options) : webgpu::open(options, false);
+    return name == "cuda" ? cuda::open(options) : webgpu::open(options, is_automatic);
   } catch (const InputError& absence) {
-    throw InputError(std::format("the device {} is not available: {}; choose auto or cpu", name,
-                                 absence.what()));
+    throw InputError(std::format(
+        "the device {} is not available: {}; {}", name, absence.what(),
+        is_mixed ? "no other has this precision, so use --dtype auto" : "choose auto or cpu"));
   }
 }
 

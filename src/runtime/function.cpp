@@ -63,6 +63,11 @@ Inputs::Inputs(const std::vector<Array>& arrays) : size_(arrays.size()) {
   std::ranges::transform(arrays, arrays_.begin(), [](const Array& array) { return &array; });
 }
 
+const Array& Inputs::operator[](size_t position) const {
+  if (position >= size_) throw InputError(std::format("there is no input {}", position));
+  return *arrays_[position];
+}
+
 Tensors Body::operator()(const Tensors& inputs) const {
   if (arity_ >= 0 && count(inputs) != arity_) {
     throw InputError(std::format("the function takes {} input{}, but got {}", arity_,

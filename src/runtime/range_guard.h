@@ -10,7 +10,8 @@ namespace fg {
 class RangeGuard {
  public:
   /// Indices that are an input, or an input plus a constant, are checked on the host. For any
-  /// others, this adds code to the trace, and one last output: the first fault of any call so far.
+  /// others, this adds code to the trace, and one last output: the first fault of any call so far
+  /// with these shapes.
   explicit RangeGuard(Trace& trace);
 
   /// Throws before a call with a bad index has changed anything.

@@ -103,8 +103,8 @@ Tokenizer Tokenizer::open(const std::filesystem::path& path) {
     if (!std::ranges::all_of(json, &Json::is_string))
       throw InputError("a word list holds only text");
     return of_words(json);
-  } catch (const InputError& fault) {
-    throw InputError(std::format("{}: {}", path.string(), fault.what()));
+  } catch (const InputError&) {
+    rethrow_at(path.string());
   }
 }
 

@@ -71,7 +71,12 @@ void restore(const ModelFile& file, const NamedVariables& trained, const NamedVa
   state.curve = stored_curve(file);
   file.read_into(trained, state.has_worsened() ? latest_prefix : "");
   file.read_into(fixed);
-  file.read_into(optimizer);
+  // Only a run in f16 has a loss scale, and one may go on from a run in f32.
+  NamedVariables stored = optimizer;
+  std::erase_if(stored, [&](const auto& entry) {
+    return entry.first == "optimizer.loss_scale" && !file.entries().contains(entry.first);
+  });
+  file.read_into(stored);
   if (state.best_step == 0) return;
   const bool lies_apart = !state.has_worsened() && state.best_step != state.step;
   for (const auto& [name, parameter] : trained) {

@@ -51,7 +51,7 @@ TextClassifier classifier_for(const LabelledTexts& data, bool is_multi_label,
     });
   }
   return {config,
-          {data.text_column, data.label_column, data.classes, is_multi_label},
+          {data.text_column, data.label_column, data.classes, is_multi_label, data.separator},
           std::move(tokenizer)};
 }
 
@@ -95,13 +95,14 @@ ClassifierTask::Data::Data(LabelledTexts all) : is_multi_label(all.is_multi_labe
     sum = checksum(std::as_bytes(std::span(labels)),
                    checksum(std::as_bytes(std::span(all.texts[i])), sum));
   }
-  fingerprint = std::format("{} texts, checksum {:08x}", all.texts.size(), sum);
+  given = std::ssize(all.texts);
+  fingerprint = std::format("{} texts, checksum {:08x}", given, sum);
 
   const auto [kept, held] =
       hold_out(first_labels, true,
                std::max({size_t{10}, std::min<size_t>(all.texts.size() / 300, 25),
                          all.texts.size() / 2000}));
-  training = held_out = {{}, {}, all.classes, all.text_column, all.label_column};
+  training = held_out = {{}, {}, all.classes, all.text_column, all.label_column, all.separator};
   for (const int64_t text : held) {
     held_out.texts.push_back(all.texts[text]);
     held_out.labels.push_back(all.labels[text]);

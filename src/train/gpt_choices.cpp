@@ -46,6 +46,7 @@ std::unique_ptr<GptTask> fresh_task(const GptChoices& choices, const TextSource&
       gpt_preset(choices.preset.value_or("tiny"), recipe_named(choices.recipe.value_or("modern")));
   apply_settings(choices, preset);
   preset = suited_to(preset, corpus, choices.settings.contains("context") || choices.preset);
+  apply_settings(choices, preset);  // which also win over what suits
   return std::make_unique<GptTask>(corpus, preset, std::nullopt, choices.only);
 }
 

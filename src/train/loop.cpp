@@ -140,7 +140,7 @@ Loop::Work Loop::check() {
   if (!std::isfinite(validation.loss)) report_explosion(state_.step);
   extend_curve(state_.curve.validation, {state_.step, validation.loss});
   state_.last_check = state_.step;
-  if (validation.loss < state_.best_loss * (1 + task_.validation_noise())) {
+  if (validation.loss <= state_.best_loss * (1 + task_.validation_noise())) {
     state_.best_loss = std::min(state_.best_loss, validation.loss);
     state_.best_step = state_.step;
     state_.best_weights = co_await snapshot(step_.trainer().unfrozen());

@@ -7,49 +7,6 @@
 #include "fusegrad/error.h"
 
 namespace fg {
-namespace {
-
-int64_t outputs_for(const Schema& schema) {
-  return schema.is_regression() ? 1 : std::ssize(schema.classes);
-}
-
-Shape likely_image(const Shape& example) {
-  if (example.rank() > 1) return example.rank() == 2 ? example.join({1}) : example;
-  const int64_t side = std::llround(std::sqrt(example[0]));
-  return side * side == example[0] ? Shape{side, side, 1} : Shape{1, example[0], 1};
-}
-
-}  // namespace
-
-NetworkConfig default_mlp(const Dataset& data) {
-  return {.input = {data.schema.shape.elements()},
-          .hidden = {256, 128},
-          .outputs = outputs_for(data.schema),
-          .dropout = data.schema.is_regression() ? 0 : 0.2};
-}
-
-NetworkConfig default_cnn(const Dataset& data, std::optional<Shape> image) {
-  NetworkConfig config = default_mlp(data);
-  const Shape input = image.value_or(likely_image(data.schema.shape));
-  if (input.rank() != 3 || input.elements() != config.input[0]) {
-    throw InputError(std::format(
-        "an example has {} numbers, which are not an image of [height, width, channels] = {}",
-        config.input[0], to_string(input)));
-  }
-  if (!image && input[0] <= 4 && input[2] > 4) {
-    throw InputError(
-        std::format("examples of {} seem to have their channels first; store them last, or confirm "
-                    "the order with --shape",
-                    to_string(input)));
-  }
-  config.input = input;
-  config.hidden = {128};
-  config.channels = {32, 64};
-  for (int64_t side = std::max(input[0], input[1]) / 4; side > 8; side /= 2)
-    config.channels.push_back(128);
-  if (config.dropout > 0) config.dropout = 0.3;
-  return config;
-}
 
 PredictorTask::Split PredictorTask::split(const Dataset& data) {
   if (data.targets.empty() || std::ssize(data.targets) != data.size())

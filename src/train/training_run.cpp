@@ -81,10 +81,12 @@ Job<Report> TrainingRun::fit(TrainingTask& task, Device device) const {
   const Hyperparameters run = hyperparameters(task);
   if (earlier_) require_same(*earlier_, task.description());
   if (ranks().count > 1) {
-    require_shared("its device", device.info().name);
+    require_shared("its device",
+                   device.info().name + std::to_string(static_cast<int>(device.info().precision)));
     for (const auto& [key, value] : task.description()) require_shared(key, value);
-    require_shared("the run", std::format("{} {} {} {} {}", run.steps, run.batch, run.lr, run.seed,
-                                          options_.deadline.has_value()));
+    require_shared("the run",
+                   std::format("{} {} {} {} {} {}", options_.stop_after.value_or(0), run.steps,
+                               run.batch, run.lr, run.seed, options_.deadline.has_value()));
     require_shared(
         "the file to resume, which each reads",
         earlier_ ? earlier_->text("training.step") + earlier_->text("training.best_loss") : "");

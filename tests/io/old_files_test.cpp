@@ -50,7 +50,7 @@ TEST_F(Version2, Opens) {
         {"classifier", "texts.csv", 0.1096035},
         {"classifier_8", "texts.csv", 0.1099172},
         {"mlp", "rows.csv", 0.6396524},
-        {"regression", "figures.csv", 1.3551312},
+        {"regression", "figures.csv", 1.3510460},
         {"cnn", "rows.csv", 0.6650816}}) {
     const Outcome outcome = folder.shell(
         std::format("fusegrad eval {}.safetensors {} --device cpu --json", model, data));

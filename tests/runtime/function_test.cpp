@@ -72,6 +72,29 @@ TEST_P(Functions, GradientsCanBeTakenTwice) {
 }
 
 // A gradient penalty: its gradient goes through the gradient of every layer.
+TEST_P(Functions, RecomputingChangesNoSecondGradient) {
+  const auto second_gradient = [&](bool recomputes) {
+    return run(
+        device(),
+        [&](const Tensor& x, const Tensor& w) {
+          const auto part = [&] { return tanh(conv2d(x, w)); };
+          return grad(sum(square(grad(sum(recomputes ? recompute(part) : part()), {x})[0])), {w});
+        },
+        random_arrays({{{1, 2, 4, 5}}, {{3, 2, 3, 3}, DType::f32, -0.5, 0.5}}));
+  };
+  EXPECT_TRUE(are_close(second_gradient(true), to_exact(second_gradient(false))));
+}
+
+TEST_P(Functions, TwoGradientsGoThroughOneAttentionUnfused) {
+  const auto gradients = [](const Tensor& x) {
+    const Tensor y = attention(x, x, x);
+    return std::pair(grad(sum(y), {x})[0], grad(sum(square(y)), {x})[0]);
+  };
+  const std::vector<Array> inputs = random_arrays({{{1, 2, 5, 4}}});
+  EXPECT_TRUE(are_close(run(device(), gradients, inputs, false),
+                        Oracle(gradients, inputs)(to_exact(inputs))));
+}
+
 TEST_P(Functions, SecondGradientsMatchFiniteDifferences) {
   const auto penalty = [](const Tensor& x, const Tensor& w) {
     return sum(

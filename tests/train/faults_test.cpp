@@ -149,6 +149,16 @@ TEST_F(Faults, ResumingNamesEachDifference) {
   EXPECT_TRUE(contains(refusal("mlp b.csv", "classes"), {"labels = …", "class39", "class99"}));
 }
 
+TEST_F(Faults, ARunGoesOnInAnotherPrecision) {
+  const std::string command = "fusegrad train mlp rows.csv --hidden 16 --steps 9 --out m --resume ";
+  for (const char* options : {"--device cpu --stop-after 3",
+                              "--device webgpu --dtype f16 --stop-after 6", "--device cpu"}) {
+    const Outcome outcome = folder.shell(command + options);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+  }
+  EXPECT_EQ(ModelFile(folder / "m").integer("training.step"), 9);
+}
+
 /// In a namespace of its own, a test may mount a disk, and even root is held to permissions.
 class Disks : public Faults {
  protected:

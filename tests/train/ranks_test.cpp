@@ -23,7 +23,11 @@ std::string training(std::string_view what, std::string_view options,
 
 class WithRanks {
  protected:
-  WithRanks() { folder.shell(write_small_data); }
+  WithRanks() {
+    setenv("LSAN_OPTIONS", "detect_leaks=0", 1);  // Open MPI has many
+    folder.shell(write_small_data);
+  }
+  ~WithRanks() { unsetenv("LSAN_OPTIONS"); }
 
   Outcome succeed(const std::string& command) const {
     Outcome outcome = folder.shell(command);
@@ -95,6 +99,33 @@ TEST_P(RanksOnGpu, MatchOneProcess) {
 }
 
 class SeveralRanks : public WithRanks, public testing::Test {};
+
+// The next test runs this one, in each of three ranks.
+TEST(InEachRank, DISABLED_ATrainerStepsByTheMeanGradient) {
+  const int rank = join_ranks().rank;
+  const nn::Linear layer(nullptr, "", 1, 1, {.bias = false, .init = init::constant(0)});
+  const Trainer train =
+      compile_training(layer, SGD{.lr = 1}, [&](const Tensor& x) { return sum(layer(x)); },
+                       {.accumulate = 2, .device = Device("cpu")});
+  for (const float x : {1.0F, 3.0F}) train(Array({1, 1}, {x * static_cast<float>(1 + rank)}));
+  EXPECT_FLOAT_EQ(layer.weight.read().item(), -4);  // the mean of 1, 3, 2, 6, 3 and 9
+  EXPECT_EQ(largest_over_ranks(rank), 2);
+
+  struct Noisy {
+    double lr;
+    Tensor operator()(const Step& step) const { return step.weight + uniform(step.weight.shape()); }
+  };
+  compile_training(layer, Noisy{1}, [&](const Tensor& x) { return sum(layer(x)); },
+                   {.device = train.function().device()})(Array({1, 1}));
+  const auto bits = std::bit_cast<int64_t>(layer.weight.read().item());
+  EXPECT_EQ(largest_over_ranks(bits), bits);
+}
+
+TEST_F(SeveralRanks, AProgramOfOnesOwnAveragesItsGradients) {
+  const Outcome outcome = succeed(
+      mpirun(3) + "fusegrad_tests --gtest_also_run_disabled_tests --gtest_filter='InEachRank.*'");
+  EXPECT_TRUE(contains(outcome.out, {"1 test."}));
+}
 
 TEST_F(SeveralRanks, OnlyTheFirstWritesAndPrints) {
   const Outcome outcome = succeed(

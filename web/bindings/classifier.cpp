@@ -4,9 +4,14 @@
 namespace fg::bindings {
 namespace {
 
-val make_classifier_task(const std::optional<Device>& device, const std::filesystem::path& path,
-                         const LabelledTextOptions& columns, const ClassifierConfig& config) {
-  const auto task = std::make_shared<ClassifierTask>(read_labelled_texts(path, columns), config);
+val make_task_of_texts(const Ref<TrainingRun>& run, const std::optional<Device>& device,
+                       const std::filesystem::path& path, const LabelledTextOptions& columns,
+                       const ClassifierConfig& config, const std::vector<std::string>& given) {
+  ClassifierChoices choices{.ngrams_only = config.ngrams_only};
+  for (const ClassifierConfig::Size& size : ClassifierConfig::sizes()) {
+    if (std::ranges::count(given, size.name) > 0) choices.sizes[size.name] = config.*size.member;
+  }
+  const Ref<ClassifierTask> task = make_classifier_task(choices, path, columns, run->earlier());
   task->classifier().place_on(device.value());
   return record({{"task", write(Ref<TrainingTask>(task))},
                  {"model", write(std::make_shared<TextClassifier>(task->classifier()))}});
@@ -61,7 +66,7 @@ Job<val> save_classifier(const Ref<TextClassifier>& model, const Saving& saving)
 }
 
 const Bindings classifiers{
-    {"TextClassifier.train", bound<make_classifier_task>},
+    {"TextClassifier.train", bound<make_task_of_texts>},
     {"TextClassifier.heldOut", bound<assess_held_out_texts>},
     {"TextClassifier.load", bound<load_classifier>},
     {"TextClassifier.describe", bound<describe_classifier>},

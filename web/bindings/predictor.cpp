@@ -6,32 +6,11 @@
 namespace fg::bindings {
 namespace {
 
-struct Architecture {
-  std::string kind = "mlp";
-  std::optional<std::vector<int64_t>> hidden, channels;
-  std::optional<Shape> shape;
-  std::optional<double> dropout;
-};
-
-}  // namespace
-
-template <>
-struct Fields<Architecture> {
-  static constexpr std::array names{"kind", "hidden", "channels", "shape", "dropout"};
-  static void visit(Architecture& chosen, auto visit) {
-    visit(chosen.kind);
-    visit(chosen.hidden);
-    visit(chosen.channels);
-    visit(chosen.shape);
-    visit(chosen.dropout);
-  }
-};
-
-namespace {
-
 /// `data` has a path and perhaps that of the labels, or an array and its labels.
 Ref<Dataset> read_examples(const val& data, DatasetOptions options,
-                           const std::optional<Ref<Predictor>>& model) {
+                           const std::optional<Ref<Predictor>>& model,
+                           const std::optional<Ref<TrainingRun>>& run) {
+  if (run) options.earlier = earlier_schema((*run)->earlier());
   if (model) options.schema = (*model)->schema();
   if (!is_absent(data["path"]))
     return std::make_shared<Dataset>(
@@ -40,16 +19,9 @@ Ref<Dataset> read_examples(const val& data, DatasetOptions options,
       as<Array>(data["examples"]), as<std::vector<std::string>>(data["labels"]), options));
 }
 
-val make_predictor_task(const std::optional<Device>& device, const Ref<Dataset>& data,
-                        Architecture chosen) {
-  const bool is_cnn = choice_of(write(chosen.kind), std::array{"mlp", "cnn"}) == 1;
-  if (!is_cnn && (chosen.channels || chosen.shape))
-    throw InputError("channels and shape are for the kind 'cnn'");
-  if (chosen.shape && chosen.shape->rank() == 2) chosen.shape->push_back(1);
-  NetworkConfig config = is_cnn ? default_cnn(*data, chosen.shape) : default_mlp(*data);
-  config.hidden = chosen.hidden.value_or(config.hidden);
-  config.channels = chosen.channels.value_or(config.channels);
-  config.dropout = chosen.dropout.value_or(config.dropout);
+val make_predictor_task(const Ref<TrainingRun>& run, const std::optional<Device>& device,
+                        const Ref<Dataset>& data, const NetworkChoices& choices) {
+  const NetworkConfig config = chosen_network(choices, *data, run->earlier());
   const auto task = std::make_shared<PredictorTask>(std::move(*data), config);
   task->predictor().place_on(device.value());
   return task_with(task, task->predictor());

@@ -72,9 +72,21 @@ export class TextClassifier extends ReadyModel {
   static train(data: LabelledTexts, options: ClassifierTrainOptions = {}): Promise<TextClassifier> {
     return train<TextClassifier, ClassifierTrainOptions>(
       options,
-      async ({ text, label, labelSeparator, ...config }, files) => {
+      async ({ text, label, labelSeparator, ...config }, files, run) => {
         const table = await addTexts(files, data, { text, label, labelSeparator });
-        const made = invoke("TextClassifier.train", options.device, ...table, config) as {
+        const given = Object.entries<unknown>(config).flatMap(([name, value]) =>
+          value === undefined
+            ? []
+            : name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`),
+        );
+        const made = invoke(
+          "TextClassifier.train",
+          run,
+          options.device,
+          ...table,
+          config,
+          given,
+        ) as {
           task: Handle;
           model: Handle;
         };

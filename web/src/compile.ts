@@ -101,6 +101,7 @@ function callable<Result>(
     pick: (outputs: [string, NdArray][]) => Value,
   ): Promise<Value> {
     let read: () => Value;
+    const outer = [...lent]; // of a call whose tracing made this one
     try {
       const result = create("call", caller, inputs);
       read = () => {
@@ -117,6 +118,7 @@ function callable<Result>(
       };
     } finally {
       lent.clear();
+      for (const [address, data] of outer) lent.set(address, data);
     }
     const reading = gpu
       ? gpu.settled().then(read)

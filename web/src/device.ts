@@ -4,7 +4,8 @@ import { invoke, setCore } from "./core.js";
 import { InputError } from "./errors.js";
 import { Gpu } from "./gpu.js";
 import { host } from "./host.js";
-import { fetchBytes, findWebGpu } from "./platform.js";
+import { openGpu } from "./open-gpu.js";
+import { fetchBytes } from "./platform.js";
 import type { DeviceName } from "./types.js";
 
 export interface InitOptions {
@@ -22,19 +23,9 @@ export interface Device {
   reason?: string;
 }
 
-const raisedLimits = [
-  "maxBufferSize",
-  "maxComputeInvocationsPerWorkgroup",
-  "maxComputeWorkgroupSizeX",
-  "maxComputeWorkgroupStorageSize",
-  "maxStorageBufferBindingSize",
-  "maxStorageBuffersPerShaderStage",
-] as const;
-const [software, integrated, discrete] = [0, 1, 2];
-
 let loading: Promise<void> | undefined;
-let choosing: Promise<Device> | undefined;
-let gpuSource: unknown;
+/** Ends when the last choice has, with the default device if there is one. */
+let chosen = Promise.resolve<DeviceName | undefined>(undefined);
 
 export function loadCore(): Promise<void> {
   return (loading ??= (async () => {
@@ -50,40 +41,6 @@ export function loadCore(): Promise<void> {
       throw error;
     }
   })());
-}
-
-/** Or the reason that it cannot be opened. */
-async function openGpu({ device, gpu }: InitOptions): Promise<Gpu | string> {
-  const allowed = (kind: number): boolean => kind !== software || device === "webgpu";
-  if (host.gpu && !host.gpu.loss && allowed(host.gpu.kind) && (gpu ?? gpuSource) === gpuSource)
-    return host.gpu;
-  const found = (gpu as GPU | undefined) ?? (await findWebGpu());
-  if (typeof found === "string") return found;
-  try {
-    const adapter = await found.requestAdapter({ powerPreference: "high-performance" });
-    if (!adapter) return "WebGPU found no GPU";
-    const { info, limits } = adapter;
-    const description = [info.vendor, info.architecture, info.description]
-      .filter(Boolean)
-      .join(" ");
-    // WebGPU does not tell a GPU's kind, but nearly all of NVIDIA's are cards.
-    const kind =
-      info.isFallbackAdapter || /swiftshader|llvmpipe|software/i.test(description)
-        ? software
-        : /nvidia/i.test(description)
-          ? discrete
-          : integrated;
-    if (!allowed(kind)) return "WebGPU has only a software adapter, which is slower than the CPU";
-    const requiredLimits = Object.fromEntries(raisedLimits.map((name) => [name, limits[name]]));
-    gpuSource = found;
-    return new Gpu(
-      await adapter.requestDevice({ requiredLimits }),
-      description + (kind === software ? ", software" : ""),
-      kind,
-    );
-  } catch (error) {
-    return `the GPU cannot be opened: ${String(error)}`;
-  }
 }
 
 async function choose(options: InitOptions): Promise<Device> {
@@ -110,14 +67,22 @@ async function choose(options: InitOptions): Promise<Device> {
  * it opens the GPU again.
  */
 export function init(options: InitOptions = {}): Promise<Device> {
-  const before = choosing;
-  return (choosing = Promise.allSettled([before]).then(() => choose(options)));
+  const before = chosen;
+  const choosing = before.then(() => choose(options));
+  chosen = choosing.then(
+    ({ name }) => name,
+    () => before,
+  );
+  return choosing;
 }
 
 /** For the ready models, which need no call of `init`. */
 export async function readyFor(device: DeviceName | undefined): Promise<void> {
   if (device === "cpu") return loadCore();
-  await (choosing ?? init({ device }));
+  const usual = await chosen;
+  if (usual && (!device || usual === device)) return;
+  await init({ device });
+  if (usual) await init({ device: usual }); // the GPU stays open, and the default as it was
 }
 
 /** In bytes: of the WebAssembly's heap, which holds the CPU's tensors, and on the GPU. */

@@ -127,6 +127,7 @@ export async function withFiles<Value>(
   signal: AbortSignal | undefined,
   work: (files: Files) => Promise<Value>,
 ): Promise<Value> {
+  signal?.throwIfAborted();
   const files = new Files(signal);
   try {
     return await work(files);

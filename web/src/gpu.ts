@@ -63,11 +63,6 @@ export class Gpu {
     );
   }
 
-  destroy(): void {
-    this.loss ??= { kind: "lost", message: "it was closed" };
-    this.#device.destroy();
-  }
-
   /** Resolves when all that has been asked for has been read. */
   settled(): Promise<void> {
     return this.#reader.settled();

@@ -9,7 +9,7 @@ import { categoryOf, compilePattern, mapUnicode, matchBounds } from "./unicode.j
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 const encoder = new TextEncoder();
 
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
+const isRecord = (value: unknown): value is Record<string, unknown> =>
   Object.prototype.toString.call(value) === "[object Object]";
 
 export const host = {

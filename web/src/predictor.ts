@@ -41,6 +41,7 @@ async function readExamples(
   data: Source | { examples: NdArray | Source; labels?: unknown },
   options: object,
   model?: Predictor,
+  run?: Handle,
 ): Promise<Handle> {
   const { examples, labels } = isSource(data) ? { examples: data, labels: undefined } : data;
   const given = isSource(examples)
@@ -49,7 +50,7 @@ async function readExamples(
         labels: labels ? await files.add(labels as Source, "labels") : "",
       }
     : { examples, labels: Array.from((labels ?? []) as ArrayLike<unknown>, String) };
-  return create("Predictor.data", given, options, model);
+  return create("Predictor.data", given, options, model, run);
 }
 
 /** One IDX file, gzipped or not. */
@@ -86,10 +87,16 @@ export class Predictor extends ReadyModel {
   static train(data: Examples, options: PredictorTrainOptions = {}): Promise<Predictor> {
     return train<Predictor, PredictorTrainOptions>(
       options,
-      async ({ label, ignore, regression, ...architecture }, files) => {
-        const dataset = await readExamples(files, data, { label, ignored: ignore, regression });
+      async ({ label, ignore, regression, ...architecture }, files, run) => {
+        const dataset = await readExamples(
+          files,
+          data,
+          { label, ignored: ignore, regression },
+          undefined,
+          run,
+        );
         try {
-          const made = invoke("Predictor.train", options.device, dataset, architecture) as {
+          const made = invoke("Predictor.train", run, options.device, dataset, architecture) as {
             task: Handle;
             model: Handle;
           };

@@ -136,7 +136,6 @@ export async function train<Model extends ReadyModel, Options extends TrainOptio
   } = options;
   await readyFor(device);
   return withFiles(signal, async (files) => {
-    signal?.throwIfAborted();
     const out = resume || onCheckpoint ? files.reserve("checkpoint") : "";
     if (resume) await files.add(resume, "checkpoint", out);
     const events: Progress[] = [];

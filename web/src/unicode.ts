@@ -41,11 +41,42 @@ const classes: Record<string, string> = {
   d: "\\p{Nd}",
   w: "\\p{L}\\p{N}\\p{Mn}\\p{Pc}",
 };
+const word = `[${classes.w ?? ""}]`;
+const boundaries: Record<string, string> = {
+  b: `(?:(?<=${word})(?!${word})|(?<!${word})(?=${word}))`,
+  B: `(?:(?<=${word})(?=${word})|(?<!${word})(?!${word}))`,
+};
 const patternItem = /\\[xpP]\{[^}]*\}|\\.|\(\?i:|[?*+}]\+|./gsu;
+
+/** The members of a set for an ASCII letter in each case. */
+const eachCase = (letter: string): string =>
+  letter.toLowerCase() +
+  letter.toUpperCase() +
+  ({ s: "ſ", k: "\u212a" }[letter.toLowerCase()] ?? "");
+
+/** A set such as `[^a-f]`, so that it ignores the case of ASCII letters. */
+function ignoringCase(set: string): string {
+  const isNegated = set.startsWith("[^");
+  const members = `[${set.slice(isNegated ? 2 : 1)}`;
+  const pattern = new RegExp(members, "u");
+  const added = Array.from("abcdefghijklmnopqrstuvwxyz", eachCase)
+    .filter((cases) => pattern.test(cases))
+    .join("");
+  return isNegated ? `(?:(?![${added}])${set})` : `(?:[${added}]|${set})`;
+}
 
 /** From PCRE's syntax, as far as tokenizers use it. Gives the reason if it is not valid. */
 export function compilePattern(expression: string): RegExp | string {
+  try {
+    return new RegExp(translated(expression), "gu");
+  } catch (error) {
+    return String(error);
+  }
+}
+
+function translated(expression: string): string {
   let source = "";
+  let setStart = 0;
   let inSet = false;
   const groups: boolean[] = []; // for each that is open, whether it ignores case
   for (const [item] of expression.matchAll(patternItem)) {
@@ -54,28 +85,28 @@ export function compilePattern(expression: string): RegExp | string {
     if (escaped === "S" || escaped === "D") source += members?.replace("p", "P") ?? "";
     else if (members)
       source += inSet && escaped !== "W" ? members : `[${escaped === "W" ? "^" : ""}${members}]`;
+    else if (!inSet && escaped in boundaries) source += boundaries[escaped] ?? "";
     else if (escaped.startsWith("x{")) source += `\\u${escaped.slice(1)}`;
     else if (/^[^\w]$/u.test(escaped))
       source += `\\u{${(escaped.codePointAt(0) ?? 0).toString(16)}}`;
     else if (inSet || item === "[") {
+      if (!inSet) setStart = source.length;
       source += item;
       inSet = item !== "]";
+      if (!inSet && groups.at(-1))
+        source = source.slice(0, setStart) + ignoringCase(source.slice(setStart));
     } else if (item.startsWith("(")) {
       groups.push(item === "(?i:" || groups.includes(true));
       source += item.replace("i", "");
     } else if (/^[a-z]$/i.test(item) && groups.at(-1)) {
-      source += `[${item.toLowerCase()}${item.toUpperCase()}${{ s: "ſ", k: "\u212a" }[item.toLowerCase()] ?? ""}]`;
+      source += `[${eachCase(item)}]`;
     } else {
       if (item === ")") groups.pop();
       // In tokenizers, a possessive quantifier only saves time.
       source += item === "." ? "[^\\n]" : item.replace(/^([?*+}])\+$/, "$1");
     }
   }
-  try {
-    return new RegExp(source, "gu");
-  } catch (error) {
-    return String(error);
-  }
+  return source;
 }
 
 /** The start and the end of each match that is not empty, in bytes of UTF-8. */

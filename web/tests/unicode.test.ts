@@ -1,5 +1,6 @@
 // Natively, Unicode is utf8proc's and patterns are PCRE2's; here they are JavaScript's.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
 import * as fg from "fusegrad";
@@ -63,7 +64,12 @@ test("n-gram hashes and unigram pieces", async () => {
   assert.ok(Math.abs(plain[0].probability - accented[0].probability) > 2e-5);
 });
 
+const caseless = JSON.parse(
+  readFileSync(inProject("tests/references/huggingface/split.json"), "utf8"),
+);
+caseless.pre_tokenizer.pretokenizers[0].pattern.Regex = String.raw`'(?i:[sdl-m]|ve)|(?i:[^\sa-t]e)|\b[a-zé]{2}|t\B|\s`;
 const tokenizers = {
+  caseless: scratchFile("caseless.json", JSON.stringify(caseless)),
   ...Object.fromEntries(
     ["plain", "digits", "spaced", "split"].map((name) => [
       name,

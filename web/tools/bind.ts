@@ -23,12 +23,12 @@ const inputs = words(`
   ParameterOptions nn::Adapter nn::LinearOptions nn::LayerNormOptions nn::ConvOptions<Size>
   nn::SelfAttentionOptions nn::TransformerBlockOptions SGD Adam AdamW Muon CompileOptions
   TrainingOptions RunOptions Sampling GenerateOptions AnalysisOptions Message TextOptions GptChoices
-  ClassifierConfig LabelledTextOptions DatasetOptions`);
+  ClassifierConfig LabelledTextOptions DatasetOptions NetworkChoices`);
 const outputs = words("TopK Listing Evaluation Progress Report Completion Analysis GptConfig");
 /** Fields that the bindings set themselves, or not at all. */
 const unbound = words(`
-  TrainingOptions.groups RunOptions.deadline GenerateOptions.on_batch_text GptChoices.settings
-  GptChoices.base DatasetOptions.schema`);
+  TrainingOptions.groups RunOptions.deadline GptChoices.settings
+  GptChoices.base DatasetOptions.schema DatasetOptions.earlier`);
 
 /** By the name and the number of parameters or, for an overload, the name of the second. */
 const renamed: Record<string, string> = {

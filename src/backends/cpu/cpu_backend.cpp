@@ -2,19 +2,17 @@
 
 #include <chrono>
 #include <cstring>
-#include <fstream>
 #include <new>
 
 #include "backends/cpu/kernel_group.h"
+#include "backends/host.h"
 #include "fusegrad/error.h"
 #include "graph/format.h"
 #include "graph/integers.h"
 #include "ranks/mpi.h"
 
 #ifdef __linux__
-#include <sched.h>
 #include <sys/mman.h>
-#include <unistd.h>
 #endif
 
 namespace fg::cpu {
@@ -22,27 +20,8 @@ namespace {
 
 #ifdef __linux__
 constexpr bool has_huge_pages = true;
-
-int64_t installed_memory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
-
-/// A container may see every core of its host, and be allowed the time of only a few. The ranks on
-/// a host share those, and mpirun may have bound this one to fewer.
-int usable_cores() {
-  const int64_t visible = sysconf(_SC_NPROCESSORS_ONLN);
-  int64_t quota = 0;
-  int64_t period = 0;
-  const bool is_capped = (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) && period > 0;
-  const int64_t of_host = is_capped ? std::min(visible, ceil_div(quota, period)) : visible;
-  cpu_set_t allowed;
-  const int64_t bound =
-      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : visible;
-  return static_cast<int>(std::clamp<int64_t>(of_host / ranks().local_count, 1, bound));
-}
 #else
 constexpr bool has_huge_pages = false;
-
-int64_t installed_memory() { return std::min<uint64_t>(SIZE_MAX, Target::unlimited); }
-int usable_cores() { return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U)); }
 #endif
 
 class CpuMemory final : public BackendMemory {
@@ -188,7 +167,7 @@ class CpuBackend final : public Backend {
   ThreadPool pool_;
   DeviceInfo info_;
   Target target_{.name = "the cpu",
-                 .total_bytes = installed_memory(),
+                 .total_bytes = usable_memory(),
                  .contiguous_sums = {.longest = 16384, .chunk = 2048},
                  .strided_sums = {.longest = 128, .chunk = 16},
                  .matmul_tiles = 16,

@@ -42,7 +42,7 @@ void dot_tile(const Dots& dots, int64_t first_row, int64_t first_col, int64_t sp
 #pragma GCC unroll 4
     for (int col = 0; col < dot_cols; ++col) {
       columns[col] = load(b[col] + term);
-      if (ahead) hwy::Prefetch(b[col] + term + ahead);
+      hwy::Prefetch(b[col] + term + ahead);
     }
 #pragma GCC unroll 6
     for (int row = 0; row < Rows; ++row) {

@@ -3,17 +3,11 @@
 namespace fg::cuda {
 
 Target card_target(int compute_units, bool mixes_precision) {
-  return {.name = "this GPU",
-          .arena_bytes = element_bytes << 31,  // so that an address fits 32 bits, also in halves
-          .contiguous_sums = {.longest = 16384, .chunk = 4096},
-          .strided_sums = {.longest = 1024, .chunk = 128},
-          .matmul_tiles = int64_t{2} * compute_units,
-          .matmul_chunk = 512,
-          .stages_scatters = true,
-          .piece_elements = 1 << 30,
-          .mixes_precision = mixes_precision,
-          .has_matrix_units = mixes_precision,
-          .runs_branches = true};
+  Target target = gpu_target(compute_units);
+  target.piece_elements = 1 << 30;
+  target.mixes_precision = target.has_matrix_units = mixes_precision;
+  target.runs_branches = true;
+  return target;
 }
 
 std::vector<shaders::Shader> variants_of(const Kernel& kernel, const Plan& plan, int compute_units,

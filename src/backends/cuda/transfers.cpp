@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "backends/host.h"
 #include "graph/integers.h"
 
 namespace fg::cuda {
@@ -42,9 +43,9 @@ class Copying final : public cpu::ThreadPool::Job {
 }  // namespace
 
 std::string Transfers::source() {
-  return R"(
+  return "constexpr int most_moves = " + std::to_string(most_moves) + R"(;
 struct Move { unsigned *to, *from; unsigned long long words; };
-struct Moves { Move each[32]; };
+struct Moves { Move each[most_moves]; };
 extern "C" __global__ void run(const __grid_constant__ Moves moves) {
   const Move move = moves.each[blockIdx.y];
   for (unsigned long long i = blockIdx.x * 256 + threadIdx.x; i < move.words; i += gridDim.x * 256)
@@ -75,16 +76,15 @@ void Transfers::write(Address to, std::span<const std::byte> bytes) {
     return api.copy(to, reinterpret_cast<Address>(bytes.data()), bytes.size(), card_->stream());
 
   if (next_slot_ == slots_.size()) {
-    slots_.push_back({make_pinned(*card_, slot_bytes), card_->make_event(), card_->make_event()});
-    api.allocate(&slots_.back().device, slot_bytes);
+    Slot added{make_pinned(*card_, slot_bytes), card_->make_event(), card_->make_event()};
+    api.allocate(&added.device, slot_bytes);
+    slots_.push_back(std::move(added));
   }
   const Slot& slot = slots_[next_slot_];
   // This also keeps a caller who never reads from queueing work without end.
   if (pending_.empty()) api.await_event(slot.done.get());
   const Copying copying(static_cast<std::byte*>(slot.host.get()) + used_, bytes);
-  if (copying.tasks() > 1 && !copiers_)
-    copiers_.emplace(
-        std::clamp<int>(static_cast<int>(std::thread::hardware_concurrency()) / 2, 1, 4));
+  if (copying.tasks() > 1 && !copiers_) copiers_.emplace(std::clamp<int>(usable_cores() / 2, 1, 4));
   copiers_ ? copiers_->run(copying) : copying.run(0, 0);
   pending_.push_back({to, used_, bytes.size() / element_bytes});
   used_ += bytes.size();

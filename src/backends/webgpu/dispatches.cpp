@@ -23,19 +23,13 @@ Capabilities::Capabilities(AdapterKind kind, Precision precision,
       limit("maxComputeWorkgroupStorageSize"),
       std::min(limit("maxComputeInvocationsPerWorkgroup"), limit("maxComputeWorkgroupSizeX")),
       limit("maxStorageBuffersPerShaderStage"), units};
-  constexpr int64_t addressable = element_bytes << 31;
-  target = {.name = "this GPU",
-            .arena_bytes = std::min({limit("maxStorageBufferBindingSize"), limit("maxBufferSize"),
-                                     addressable}) /
-                           64 * 64,
-            .kernel_arenas = shader_limits.bindings,
-            .typed_arenas = true,
-            .contiguous_sums = {.longest = 16384, .chunk = 4096},
-            .strided_sums = {.longest = 1024, .chunk = 128},
-            .matmul_tiles = 2 * units,
-            .matmul_chunk = 512,
-            .stages_scatters = true,
-            .mixes_precision = precision == Precision::f16};
+  target = gpu_target(units);
+  target.arena_bytes =
+      std::min({limit("maxStorageBufferBindingSize"), limit("maxBufferSize"), target.arena_bytes}) /
+      64 * 64;
+  target.kernel_arenas = shader_limits.bindings;
+  target.typed_arenas = true;
+  target.mixes_precision = precision == Precision::f16;
 }
 
 Dispatches::Dispatches(const Plan& plan, const Capabilities& capabilities) {

@@ -68,7 +68,6 @@ inline f32 sin(f32 x) { return __sinf(x); }
 inline f32 cos(f32 x) { return __cosf(x); }
 inline f32 fma(f32 a, f32 b, f32 c) { return fmaf(a, b, c); }
 inline f32 fg_pow(f32 base, f32 exponent) { return powf(base, exponent); }
-inline u32 countOneBits(u32 x) { return __popc(x); }
 inline u32 firstTrailingBit(u32 x) { return __ffs(x) - 1; }
 
 #ifdef ROUGH

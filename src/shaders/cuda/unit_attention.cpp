@@ -1,6 +1,5 @@
 // Attention on the matrix units. attention.cuh has the loops; this writes where the tensors lie,
 // and the rules for each pair of query and key.
-#include "compiler/mix_precision.h"
 #include "shaders/attention_rules.h"
 #include "shaders/cuda/cuda.h"
 

@@ -1,6 +1,5 @@
 // A matmul on the matrix units. matmul.cuh has the loops; this writes what differs from one matmul
 // to the next: where its operands lie, and its epilogue.
-#include "compiler/mix_precision.h"
 #include "shaders/cuda/cuda.h"
 #include "shaders/matmul_epilogue.h"
 

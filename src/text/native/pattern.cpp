@@ -59,7 +59,7 @@ void require_short_steps(const std::string& expression, const pcre2_code* code) 
   }
   if (back_references > 0 || has_long_repeat)
     throw LimitError(
-        std::format("the pattern '{:.60}' may have no back-reference, and no count above {}",
+        std::format("the pattern '{:.60}' may have no back-reference, and no least count above {}",
                     expression, most_repeats));
 }
 

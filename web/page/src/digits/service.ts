@@ -57,6 +57,7 @@ export class DigitsService extends Trainer<Predictor> {
     if (new Set(set.labels).size < 2)
       throw new Error("it needs examples of two different digits at least; add some drawings");
     const data = { examples: arrayOf(set), labels: set.labels };
+    const inkBefore = this.#ink;
     return this.run(
       {
         start: (options) =>
@@ -71,7 +72,10 @@ export class DigitsService extends Trainer<Predictor> {
           }),
       },
       listener,
-    );
+    ).catch((error: unknown) => {
+      this.#ink = inkBefore; // with the model that takes over again
+      throw error;
+    });
   }
 
   /** What the model sees of a drawing, and its probability for each label. */

@@ -60,6 +60,12 @@ export class LanguageService extends Trainer<Gpt> {
   async open(file: File): Promise<Summary> {
     this.requireIdle();
     const model = await Gpt.load(file);
+    try {
+      this.requireIdle(); // a run may have begun meanwhile
+    } catch (error) {
+      model.close();
+      throw error;
+    }
     this.keeper.replace(model);
     await this.keeper.backUp();
     return summarize(model);
