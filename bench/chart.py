@@ -9,6 +9,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 PANELS = {
     "CPU": "Two CPU cores, against PyTorch",
     "WebGPU": "H100, against WebGPU libraries",
+    "CUDA": "H100, against compiled PyTorch",
 }
 
 
@@ -21,13 +22,13 @@ def speedups_under(heading: str) -> dict[str, float]:
 
 def main() -> None:
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})
-    figure, panels = pyplot.subplots(1, len(PANELS), figsize=(10, 2.4), layout="constrained")
+    figure, panels = pyplot.subplots(1, len(PANELS), figsize=(13, 2.8), layout="constrained")
     for axes, (heading, title) in zip(panels, PANELS.items(), strict=True):
         ratios = speedups_under(heading)
         bars = axes.barh(list(ratios), list(ratios.values()), color="#2a6fb0")
         axes.bar_label(bars, fmt="%g\N{MULTIPLICATION SIGN}", padding=3)
         axes.axvline(1, color="#888", linewidth=1)
-        axes.set(title=title, xticks=[1], xmargin=0.12)
+        axes.set(title=title, xticks=[1], xmargin=0.16)
         axes.invert_yaxis()
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(DOCS / "performance.svg", metadata={"Date": None, "Creator": None})

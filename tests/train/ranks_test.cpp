@@ -24,10 +24,10 @@ std::string training(std::string_view what, std::string_view options,
 class WithRanks {
  protected:
   WithRanks() {
-    setenv("LSAN_OPTIONS", "detect_leaks=0", 1);  // Open MPI has many
+    setenv("ASAN_OPTIONS", "detect_leaks=0", 1);  // Open MPI has many
     folder.shell(write_small_data);
   }
-  ~WithRanks() { unsetenv("LSAN_OPTIONS"); }
+  ~WithRanks() { unsetenv("ASAN_OPTIONS"); }
 
   Outcome succeed(const std::string& command) const {
     Outcome outcome = folder.shell(command);

@@ -21,7 +21,7 @@ case ${1:-} in
       ip -n second link set $link up
     done
     exec mpirun --allow-run-as-root --host first,10.9.0.2 --mca plm_ssh_agent "$self --as-ssh" \
-      --mca pml ob1 --mca btl tcp,self --bind-to none -x PATH -x LSAN_OPTIONS -n 2 "${@:2}"
+      --mca pml ob1 --mca btl tcp,self --bind-to none -x PATH -x ASAN_OPTIONS -n 2 "${@:2}"
     ;;
   *)
     PATH=$PATH:/usr/sbin
