@@ -15,6 +15,8 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> wo
       words, [&](std::string_view word) { return equal_ignoring_case(text, word); });
 }
 
+bool is_number(std::string_view text) { return parse_number(text).has_value(); }
+
 class ColumnChooser {
  public:
   ColumnChooser(const Table& table, const std::string& header)
@@ -49,11 +51,10 @@ class ColumnChooser {
                         const DatasetOptions& options) const {
     const auto wanted = static_cast<size_t>(schema.shape.elements());
     // The columns of a table without a header are named by their numbers.
-    const bool has_numbers = parse_number(schema.label_column) &&
-                             std::ranges::all_of(schema.columns, [](const std::string& name) {
-                               return parse_number(name).has_value();
-                             });
+    const bool has_numbers =
+        is_number(schema.label_column) && std::ranges::all_of(schema.columns, is_number);
     const bool has_names = !schema.columns.empty() && !has_numbers;
+    if (has_numbers) require_sound_first_row(schema);
     ColumnRoles roles;
     if (has_names && table_.has_header()) {
       for (size_t i = 0; i < wanted; ++i) {
@@ -82,6 +83,16 @@ class ColumnChooser {
   }
 
  private:
+  /// One bad cell makes a first row of numbers look like a header, though not like the model's.
+  void require_sound_first_row(const Schema& schema) const {
+    const auto word = std::ranges::find_if_not(columns_, is_number);
+    if (word != columns_.end() && std::ranges::any_of(columns_, is_number) &&
+        !std::ranges::all_of(
+            schema.columns, [&](const std::string& name) { return table_.find(name).has_value(); }))
+      throw InputError(std::format(
+          "{}: '{:.40}' is not a number, and the row is no header; mend it", header_, *word));
+  }
+
   size_t by_name(std::string_view name, std::string_view role) const {
     return column_by_name(table_, header_, name, role);
   }

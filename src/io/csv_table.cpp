@@ -4,6 +4,7 @@
 #include <map>
 
 #include "fusegrad/error.h"
+#include "io/column_roles.h"
 #include "io/csv_records.h"
 #include "io/tables.h"
 
@@ -57,7 +58,7 @@ bool is_header(const Record& first, const Record& next, std::string_view known_c
   bool counts_from_zero = first.size() > 2;  // as pandas names columns
   for (size_t i = 0; i < first.size(); ++i) {
     const std::optional<double> number = parse_number(first[i]);
-    const bool is_word = !number && !first[i].empty();
+    const bool is_word = !number && !is_missing(first[i]);
     if (is_word &&
         (equal_ignoring_case(first[i], known_column) || (i < next.size() && parse_number(next[i]))))
       return true;

@@ -66,6 +66,11 @@ TEST_F(UsersFiles, ColumnsAreFoundAgain) {
   EXPECT_EQ(run("eval all fewer.csv --label 4")["examples"],
             60);  // though its fourth row holds a 4
   EXPECT_EQ(run("eval some rows.csv")["loss"], run("eval all fewer.csv")["loss"]);
+  folder.shell(
+      "sed 1s/^1/NaN/ fewer.csv > gap.csv; sed '1s/.*/about 1,7,8,9/' fewer.csv > dirty.csv");
+  EXPECT_TRUE(contains(refusal("train mlp gap.csv --out n"), {"gap.csv:1", "missing"}));
+  EXPECT_TRUE(
+      contains(refusal("eval all dirty.csv"), {"dirty.csv:1", "'about 1' is not a number"}));
   EXPECT_TRUE(contains(refusal("predict some 3e38,-3e38,3e38"), {"not finite"}));
 }
 

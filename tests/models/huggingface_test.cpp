@@ -54,6 +54,17 @@ TEST_F(HuggingFace, ModelsAgreeWithTransformersAlsoAfterAnExport) {
   }
 }
 
+TEST_F(HuggingFace, TheDefaultSystemMessageSurvivesAnExport) {
+  StoredGpt model = open_gpt(folder_of("llama"));
+  model.tokenizer.default_system = "You're \"kind\".\nBe <brief>.";
+  folder.write("again/chat_template.jinja", "{{ '<|im_start|>system\\nstale<|im_end|>' }}");
+  save_huggingface(model, folder / "again");
+  EXPECT_EQ(open_gpt(folder / "again").tokenizer.default_system, model.tokenizer.default_system);
+  folder.write("again/chat_template.jinja",
+               "{{ '<|im_start|>system\\n' + messages[0]['content'] + '<|im_end|>' }}");
+  EXPECT_EQ(open_gpt(folder / "again").tokenizer.default_system, "");
+}
+
 TEST_F(HuggingFace, ObstaclesAreNamed) {
   const auto obstacle = [&](const GptConfig& config, std::string_view what) {
     return throws<InputError>(

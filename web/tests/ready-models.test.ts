@@ -291,3 +291,27 @@ test("numbers in a table are read as natively", async () => {
   assertNear([Math.sqrt((await model.evaluate(table)).loss)], [rmse], 1e-3);
   await assert.rejects(model.evaluate(new Blob(["x,noise,y\n1,0x10,2\n"])), /'0x10'/);
 });
+
+test("resuming needs no option again", async () => {
+  const rows = Array.from({ length: 40 }, (_, i) => `${i % 7},${i % 5},room ${i},${i % 2}`);
+  const table = new Blob([["a,b,words,c", ...rows].join("\n")]);
+  for (const [kind, options] of [
+    [fg.Predictor, { label: "a", ignore: ["words"], regression: true, hidden: [5] }],
+    [fg.TextClassifier, { text: "words", label: "c", ngramsOnly: true, rows: 256 }],
+  ]) {
+    let resume;
+    const run = { device: "cpu", steps: 8 };
+    const whole = await kind.train(table, { ...run, ...options });
+    const onCheckpoint = (file) => (resume = file);
+    await kind.train(table, { ...run, ...options, stopAfter: 4, onCheckpoint });
+    const resumed = await kind.train(table, { device: "cpu", resume });
+    assert.deepEqual(await resumed.save(), await whole.save());
+  }
+});
+
+test("a failed init leaves the device as it was, and an abort stops a load", async () => {
+  const file = readFileSync(nativeGpt);
+  await assert.rejects(fg.init({ device: "webgpu", gpu: { requestAdapter: async () => null } }));
+  await fg.Gpt.load(file);
+  await assert.rejects(fg.Gpt.load(file, { signal: AbortSignal.abort() }), { name: "AbortError" });
+});
