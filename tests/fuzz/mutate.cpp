@@ -130,12 +130,12 @@ class Mutator {
     if (value.is_string() && !one_in(4)) return change_text(value.get_ref<std::string&>());
     if (value.is_structured() && !value.empty() && !one_in(4)) {
       const auto item = std::next(value.begin(), random_.below(std::ssize(value)));
-      const Json copy = *item;
+      Json copy = *item;
       if (one_in(2)) return static_cast<void>(value.erase(item));
-      if (value.is_array()) return value.push_back(copy);
+      if (value.is_array()) return value.push_back(std::move(copy));
       std::string key = item.key();
       change_bytes(key);
-      value[key] = copy;
+      value[key] = std::move(copy);
     } else if (value.is_number() && one_in(3)) {
       value = value.get<double>() + (one_in(2) ? 1 : -1);
     } else if (Json lender = parsed(header_of(other_).empty() ? other_ : header_of(other_));

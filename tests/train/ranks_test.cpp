@@ -71,7 +71,7 @@ TEST_P(RanksOfModel, MatchOneProcessWithAllTheirRows) {
     chat += std::format(
         R"({{"messages": [{{"role": "user", "content": "{}"}}, {{"role": "assistant", "content": "{}"}}]}})"
         "\n",
-        i, std::string(1 + i % 17, 'a' + i % 3));
+        i, std::string(1 + i % 17, "abc"[i % 3]));
   folder.write("chat.jsonl", chat);
   const nlohmann::json alone =
       succeed(training(GetParam(), "--steps 8 --batch 12 --out alone --json")).json();
