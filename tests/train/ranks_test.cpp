@@ -122,8 +122,9 @@ TEST(InEachRank, DISABLED_ATrainerStepsByTheMeanGradient) {
 }
 
 TEST_F(SeveralRanks, AProgramOfOnesOwnAveragesItsGradients) {
-  const Outcome outcome = succeed(
-      mpirun(3) + "fusegrad_tests --gtest_also_run_disabled_tests --gtest_filter='InEachRank.*'");
+  const Outcome outcome =
+      succeed("unset GTEST_TOTAL_SHARDS GTEST_SHARD_INDEX; " + mpirun(3) +
+              "fusegrad_tests --gtest_also_run_disabled_tests --gtest_filter='InEachRank.*'");
   EXPECT_TRUE(contains(outcome.out, {"1 test."}));
 }
 
