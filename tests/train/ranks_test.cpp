@@ -25,6 +25,7 @@ class WithRanks {
  protected:
   WithRanks() {
     setenv("ASAN_OPTIONS", "detect_leaks=0", 1);  // Open MPI has many
+    setenv("PMIX_MCA_gds", "hash", 1);  // its default wants an address that a sanitizer has taken
     folder.shell(write_small_data);
   }
   ~WithRanks() { unsetenv("ASAN_OPTIONS"); }
