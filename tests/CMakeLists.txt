@@ -13,11 +13,13 @@ target_compile_options(fusegrad_tests PRIVATE -O0)
 target_link_libraries(fusegrad_tests PRIVATE op_cases GTest::gtest_main hwy::hwy)
 add_dependencies(fusegrad_tests fusegrad_cli addition cart_pole sine vae)
 
-# Benchmarks are built when they are run; the linter keeps them compiling.
+# The npm package's tests compare their logits with this program's.
+add_executable(logits ${PROJECT_SOURCE_DIR}/bench/logits.cpp)
+target_link_libraries(logits PRIVATE fusegrad)
+
+# The other benchmarks are built when they are run; the linter keeps them compiling.
 add_executable(op_bench EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/op_bench.cpp)
 target_link_libraries(op_bench PRIVATE op_cases)
-add_executable(logits EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/logits.cpp)
-target_link_libraries(logits PRIVATE fusegrad)
 add_executable(scaling EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/scaling.cpp harness/scratch.cpp)
 target_link_libraries(scaling PRIVATE op_cases)
 
