@@ -4,6 +4,7 @@
 #include <set>
 
 #include "graph/integers.h"
+#include "graph/sorting.h"
 
 namespace fg {
 namespace {
@@ -107,9 +108,9 @@ class Chooser {
     if (!is_elementwise(node.op)) return;
     Expression& expression = expressions_[id] = combined(node);
     std::vector<NodeId> operands = node.inputs;
-    std::ranges::sort(operands, std::greater(), [&](NodeId input) {
+    sort_by(operands, [&](NodeId input) {
       const Expression operand = as_operand(input);
-      return std::pair(operand.loads.size(), operand.cost);
+      return std::pair(-std::ssize(operand.loads), -operand.cost);
     });
     for (const NodeId operand : operands) {
       if (expression.cost <= expression_cost && count(expression.loads) <= most_loads_) break;

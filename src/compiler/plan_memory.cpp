@@ -3,6 +3,7 @@
 #include <map>
 
 #include "graph/integers.h"
+#include "graph/sorting.h"
 
 namespace fg {
 namespace {
@@ -99,8 +100,7 @@ void plan_memory(Plan& plan, const Target& target) {
   }
 
   // The largest go first; the small ones then fill the gaps.
-  std::ranges::stable_sort(pending, std::greater(),
-                           [&](BufferId id) { return plan.buffers[id].words(); });
+  sort_by(pending, [&](BufferId id) { return -plan.buffers[id].words(); });
   std::vector<ArenaPacker> packers;
   for (const BufferId id : pending) {
     Buffer& buffer = plan.buffers[id];

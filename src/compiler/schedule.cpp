@@ -1,6 +1,7 @@
 #include "compiler/schedule.h"
 
 #include "graph/integers.h"
+#include "graph/sorting.h"
 
 namespace fg {
 namespace {
@@ -76,7 +77,7 @@ void Schedule::note_dependents(int draft) {
 
 std::optional<int> Schedule::join(const Task& task, const KernelDraft& alone) {
   std::vector<int> producers(alone.dependencies.begin(), alone.dependencies.end());
-  std::ranges::sort(producers, {}, [&](int draft) { return age(draft); });
+  sort_by(producers, [&](int draft) { return age(draft); });
   const Program& wanted = *program_of(alone.kernel());
   for (const int producer : producers) {
     const Program* program = program_of(entries_[producer].draft.kernel());

@@ -3,6 +3,7 @@
 #include "graph/integers.h"
 
 #include "graph/primitives.h"
+#include "graph/sorting.h"
 
 namespace fg {
 namespace {
@@ -19,8 +20,7 @@ class GradientSum {
   }
 
   Tensor total(const Shape& shape) {
-    std::ranges::stable_sort(ranges_, {},
-                             [](const Range& r) { return std::pair(r.axis, r.start); });
+    sort_by(ranges_, [](const Range& r) { return std::pair(r.axis, r.start); });
     while (!ranges_.empty()) add(join_disjoint_ranges(shape));
     return whole_.defined() ? whole_ : zeros(shape);
   }

@@ -5,6 +5,7 @@
 #include <format>
 
 #include "fusegrad/error.h"
+#include "graph/sorting.h"
 #include "io/utf8.h"
 
 namespace fg {
@@ -61,7 +62,7 @@ ClassNames::Sorted ClassNames::sorted() const {
   for (const auto& [key, number] : numbers_)
     order.emplace_back(std::min<int64_t>(number, std::ssize(known_)),
                        parse_number(key).value_or(INFINITY), key, number);
-  std::ranges::sort(order);
+  sort_by(order);
 
   Sorted sorted{{}, std::vector<int32_t>(order.size())};
   for (const auto& [place, value, key, number] : order) {

@@ -6,6 +6,7 @@
 #include "fusegrad/error.h"
 #include "fusegrad/text.h"
 #include "graph/format.h"
+#include "graph/sorting.h"
 #include "io/files.h"
 #include "io/utf8.h"
 
@@ -28,7 +29,7 @@ std::vector<std::filesystem::path> visible_files(const std::filesystem::path& fo
       files.push_back(entry->path());
     }
   }
-  std::ranges::sort(files);
+  sort_by(files);
   return files;
 }
 

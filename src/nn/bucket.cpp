@@ -1,6 +1,7 @@
 #include "nn/bucket.h"
 
 #include "graph/primitives.h"
+#include "graph/sorting.h"
 
 namespace fg {
 namespace {
@@ -15,7 +16,7 @@ std::vector<Bucket> Bucket::pack(NamedParameters parameters, Batching batching) 
     return std::pair(!parameter.decays(), batching == Batching::flat ? Shape() : parameter.shape());
   };
   // Odd sizes come last, where they put no other parameter out of alignment.
-  std::ranges::stable_sort(parameters, {}, [&](const auto& entry) {
+  sort_by(parameters, [&](const auto& entry) {
     const int64_t size = entry.second.shape().elements();
     return std::tuple(kind(entry.second), size % 4 != 0, size % 16 != 0);
   });

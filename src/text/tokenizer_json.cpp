@@ -3,6 +3,7 @@
 
 #include "fusegrad/error.h"
 #include "graph/format.h"
+#include "graph/sorting.h"
 #include "io/utf8.h"
 #include "text/bpe.h"
 
@@ -117,7 +118,7 @@ void read_added_tokens(const Json& json, Bpe& bpe) {
       unsupported("an added token that depends on its neighbours: " + content);
     bpe.whole_words[verbatim.emplace_back(content)] = id;
   }
-  std::ranges::sort(verbatim, std::greater(), &std::string::size);
+  sort_by(verbatim, [](const std::string& content) { return -std::ssize(content); });
   std::string any;
   for (const std::string& content : verbatim) append(any, "|", as_pattern(content));
   if (!any.empty()) bpe.verbatim.emplace(any);

@@ -7,6 +7,7 @@
 
 #include "fusegrad/error.h"
 #include "fusegrad/text_features.h"
+#include "graph/sorting.h"
 #include "text/unigram_table.h"
 #include "text/vocabulary.h"
 
@@ -21,7 +22,7 @@ using Counted = std::pair<std::string, double>;
 
 /// The greatest first and, among equals, by their text.
 std::vector<Counted> greatest(std::vector<Counted> all, size_t most) {
-  std::ranges::sort(all, {}, [](const Counted& entry) {
+  sort_by(all, [](const Counted& entry) {
     return std::pair<double, std::string_view>(-entry.second, entry.first);
   });
   all.resize(std::min(all.size(), most));

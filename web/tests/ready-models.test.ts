@@ -39,7 +39,8 @@ const nativeRun = fusegrad(
 before(() => fg.init({ device: "cpu" }));
 
 for (const device of devices) {
-  test(`${device}: a GPT trains as on the command line, and its files go both ways`, async () => {
+  test(`${device}: a GPT trains as on the command line, and its files go both ways`, async (t) => {
+    t.after(() => fg.init({ device: "cpu" }));
     await fg.init({ device });
     const steps = [];
     const model = await fg.Gpt.train(someText, {
@@ -58,7 +59,6 @@ for (const device of devices) {
       1e-4,
     );
     assertNear(await logitsOf(await fg.Gpt.load(nativeGpt)), nativeLogits(nativeGpt, prompt), 1e-4);
-    await fg.init({ device: "cpu" });
   });
 }
 

@@ -1,6 +1,7 @@
 #include "backends/cpu/kernel_group.h"
 
 #include "graph/format.h"
+#include "graph/sorting.h"
 
 namespace fg::cpu {
 
@@ -19,9 +20,8 @@ KernelGroup::KernelGroup(std::span<const Kernel> kernels, const Context& context
     for (int64_t task = 0; task < member->tasks(); ++task) tasks_.emplace_back(member, task);
   }
   // Each thread still starts with the tasks that it would have had of each kernel alone.
-  std::ranges::stable_sort(tasks_, {}, [&](const auto& task) {
-    return task.second * context.threads / task.first->tasks();
-  });
+  sort_by(tasks_,
+          [&](const auto& task) { return task.second * context.threads / task.first->tasks(); });
 }
 
 int64_t KernelGroup::scratch_size() const {
