@@ -71,11 +71,13 @@ class ParquetTable final : public Table {
  public:
   explicit ParquetTable(const std::filesystem::path& path) : name_(path.string()) {
     const duckdb::Api& api = duck_.api;
+    // One thread: closing in mid-file frees the connection under DuckDB's workers, which can hang.
     if (api.open(nullptr, &duck_.database) != 0 ||
         api.connect(duck_.database, &duck_.connection) != 0 ||
-        api.query(duck_.connection,
-                  "SET autoinstall_known_extensions = false; SET temp_directory = ''",
-                  nullptr) != 0)
+        api.query(
+            duck_.connection,
+            "SET threads = 1; SET autoinstall_known_extensions = false; SET temp_directory = ''",
+            nullptr) != 0)
       throw Error("DuckDB cannot start");
     const std::string query = std::format(
         "SELECT coalesce(CASE WHEN typeof(COLUMNS(*)) LIKE '%]' THEN to_json(COLUMNS(*))::VARCHAR "
